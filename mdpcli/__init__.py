@@ -1,0 +1,51 @@
+"""Solve, learn, filter and plan in Markov decision processes.
+
+Each command of `mdp` is a function here, with the flags as keyword arguments:
+
+    model = mdpcli.load("example:grid")
+    solution = mdpcli.solve(model, tol=1e-6)
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from mdpcli.api.check import check as check
+    from mdpcli.api.examples import examples as examples
+    from mdpcli.api.problem import load as load
+    from mdpcli.api.solve import evaluate as evaluate
+    from mdpcli.api.solve import solve as solve
+    from mdpcli.errors import InputError as InputError
+    from mdpcli.errors import MdpError as MdpError
+    from mdpcli.errors import NoAnswer as NoAnswer
+    from mdpcli.model.model import Model as Model
+    from mdpcli.results.solution import Solution as Solution
+
+# Loaded on first use, so that one command never pays for another's imports.
+_HOMES = {
+    "InputError": "errors",
+    "MdpError": "errors",
+    "Model": "model.model",
+    "NoAnswer": "errors",
+    "Solution": "results.solution",
+    "check": "api.check",
+    "evaluate": "api.solve",
+    "examples": "api.examples",
+    "load": "api.problem",
+    "solve": "api.solve",
+}
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)
+
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'mdpcli' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"mdpcli.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from mdpcli.cli.main import run
+
+run()

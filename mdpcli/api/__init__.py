@@ -1,0 +1,1 @@
+"""Each command as a typed function: read the inputs, run an algorithm, wrap the result."""

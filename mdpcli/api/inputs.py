@@ -1,0 +1,79 @@
+"""Policies, values and numbers, as flags and keyword arguments give them."""
+
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from mdpcli.errors import InputError, in_file, quoted
+from mdpcli.formats.numbers import NumberReader, Written
+from mdpcli.formats.side_files import SideFile, read_policy, read_values, side_file_name
+from mdpcli.model.arrays import Numbers, numbers
+from mdpcli.model.model import Model
+from mdpcli.model.policy import Policy
+from mdpcli.results.solution import Solution
+from mdpcli.solving.solve import solve
+
+PolicyLike: TypeAlias = SideFile | Policy | Solution
+"""A file, `uniform`, `optimal`, a mapping from states to outcomes, or an earlier solution."""
+ValuesLike: TypeAlias = SideFile | Written | Numbers
+
+
+def policy_from(given: PolicyLike, model: Model, worst: bool = False) -> Policy:
+    if isinstance(given, Solution):
+        same = given.model.states == model.states and given.model.actions == model.actions
+        same = same and np.array_equal(given.model.pair_action, model.pair_action)
+        given = given.as_policy() if same else given.policy
+    if isinstance(given, Policy):
+        if len(given.weights) != model.n_pairs:
+            raise InputError("the policy belongs to another model")
+        policy = given.in_arithmetic_of(model)
+    elif given == "uniform":
+        policy = Policy.uniform(model)
+    elif given == "optimal":
+        policy = Solution(model, solve(model, worst=worst), {"algo": "auto"}).as_policy()
+    elif isinstance(given, str | Path) and given != "-" and not os.path.exists(given):
+        cause = "there is no such file; a policy is a file, `uniform` or `optimal`"
+        raise InputError(cause, file=str(given))
+    else:
+        policy = read_policy(given, model)
+    if policy.stages and (model.horizon or 0) not in range(1, len(policy.stages) + 1):
+        cause = f"the policy is for a horizon of {len(policy.stages)}; give --horizon, up to that"
+        raise InputError(cause, file=side_file_name(given))
+    return policy
+
+
+def values_from(given: ValuesLike, model: Model) -> Numbers:
+    """Starting values as rewards to maximise. Terminal states keep their own."""
+    if isinstance(given, np.ndarray | list):
+        if np.shape(given) != (model.n_states,) or not np.isfinite(np.array(given, float)).all():
+            raise InputError(f"initial values must be {model.n_states} finite numbers")
+        values = numbers(given, model.exact)
+    elif is_number(given):
+        with in_file("--initial-values"):
+            values = numbers([NumberReader(model.parameters, model.exact)(str(given))], model.exact)
+    else:
+        assert not isinstance(given, int | float)
+        return read_values(given, model)  # type: ignore[arg-type]
+    return np.where(model.is_terminal, model.terminal_value, model.signed(values))
+
+
+def is_number(given: object) -> bool:
+    """Whether NUMBER|FILE is a number: anything but a file that exists, or that looks like one."""
+    if isinstance(given, str):
+        return not (os.path.isfile(given) or given == "-" or Path(given).suffix[1:].isalpha())
+    return isinstance(given, int | float) or hasattr(given, "denominator")
+
+
+def setting(given: object) -> object:
+    """An input as `settings` records it."""
+    return given if given is None or isinstance(given, int | float) else side_file_name(given)
+
+
+def positive(written: Written, flag: str, model: Model | None = None) -> float:
+    with in_file(flag):
+        value = float(NumberReader(model.parameters if model else None).fraction(written))
+        if value <= 0:
+            raise InputError(f"must be above 0, not {quoted(written)}")
+    return value

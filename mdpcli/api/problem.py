@@ -1,0 +1,55 @@
+"""Loading a problem, with the flags that override it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+from mdpcli.errors import InputError, in_file
+from mdpcli.formats.numbers import NumberReader, Written, fraction
+from mdpcli.formats.problem import read_horizon
+from mdpcli.formats.sources import open_problem
+from mdpcli.model.model import Model
+
+Problem: TypeAlias = Model | str | os.PathLike[str]
+"""A model, or a path, `-`, `example:NAME` or `gym:ID`."""
+Parameters: TypeAlias = Mapping[str, Written] | None
+
+
+def load(
+    problem: Problem,
+    *,
+    discount: Written | None = None,
+    horizon: int | str | None = None,
+    set: Parameters = None,
+    exact: bool = False,
+) -> Model:
+    """Read a problem, or change a model. With `exact`, its numbers are fractions."""
+    with in_file("--set"):
+        overrides = {name: fraction(value) for name, value in (set or {}).items()}
+    if not isinstance(problem, Model):
+        model = open_problem(os.fspath(problem), overrides, exact)
+    elif not overrides:
+        model = problem.in_fractions() if exact else problem
+    elif problem.recipe is None:
+        raise InputError("--set: this model was not read from a file, so it has no parameters")
+    else:
+        model = _rebuilt(
+            problem, problem.recipe({**problem.overrides, **overrides}, exact or problem.exact)
+        )
+    read = NumberReader(model.parameters)
+    if discount is not None:
+        with in_file("--discount"):
+            model = replace(model, exact_discount=read.share(discount, "the discount"))
+        model = replace(model, overridden=(*model.overridden, "exact_discount"))
+    if horizon is not None:
+        with in_file("--horizon"):
+            model = replace(model, horizon=read_horizon(read, horizon))
+        model = replace(model, overridden=(*model.overridden, "horizon"))
+    return model
+
+
+def _rebuilt(old: Model, new: Model) -> Model:
+    """What a flag overrode stays overridden; what the file computes follows the new parameters."""
+    kept = {field: getattr(old, field) for field in old.overridden}
+    return replace(new, overridden=old.overridden, **kept)

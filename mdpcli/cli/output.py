@@ -1,0 +1,109 @@
+"""Where a result goes: the screen, a file, a figure."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from mdpcli import messages
+from mdpcli.errors import InputError, MdpError, quoted, require_choice
+from mdpcli.formats import files
+from mdpcli.results.result import FORMATS, Result
+
+_MOST_DIGITS = 17
+_EXTENSIONS = {
+    **{".txt": "table", ".json": "json", ".csv": "csv", ".tsv": "tsv", ".md": "markdown"},
+    **{".tex": "latex", ".html": "html", ".npz": "npz", ".xml": "junit", ".dot": "dot"},
+}
+_OF_ONE_COMMAND = ("gradescope", "prairielearn", "junit", "dot")
+
+
+def write_stdout(data: bytes) -> None:
+    with files.explained("stdout", "write the result"):
+        sys.stdout.flush()
+        view = memoryview(data)
+        while view:  # An unbuffered stream may take only a part.
+            view = view[sys.stdout.buffer.write(view) :]
+        sys.stdout.flush()
+
+
+class Output:
+    """Checks the output options before the work, and applies them after it."""
+
+    def __init__(
+        self,
+        format: str | None,
+        output: str | None,
+        digits: int | None,
+        plot: str | None,
+        formatted: bool,
+    ):
+        self._path, self._digits, self._plot = None if output == "-" else output, digits, plot
+        suffix = Path(self._path).suffix.lower() if self._path else ".txt"
+        if format is None and suffix not in _EXTENSIONS and formatted:
+            known = ", ".join(_EXTENSIONS)
+            raise InputError(
+                f"--output cannot tell a format from {quoted(output)}; use {known}, or --format"
+            )
+        self._format = _EXTENSIONS.get(suffix, "table") if format is None else format.lower()
+        require_choice("--format", self._format, (*FORMATS, *_OF_ONE_COMMAND))
+        if digits is not None and not 0 <= digits <= _MOST_DIGITS:
+            raise InputError(f"--digits must be from 0 to {_MOST_DIGITS}, not {digits}")
+        if plot is not None:
+            from mdpcli.render.plots import require_plottable
+
+            require_plottable(plot)
+
+    def deliver(self, work: Callable[[], Result | str | int], inputs: Mapping[str, Any]) -> int:
+        """Do the work and show its result. What a failure got done is shown, but never saved."""
+        self._guard(inputs)
+        try:
+            result = work()
+        except MdpError as error:
+            if error.result is not None and self._path is None:
+                self._print(error.result)
+            raise
+        if isinstance(result, int):
+            return result
+        if isinstance(result, str):  # A file's own text, which has no other format.
+            if self._path is None:
+                write_stdout(result.encode())
+            else:
+                files.write_all({self._path: result.encode()})
+            return 0
+        require_choice("--format", self._format, result.formats)
+        saved = (
+            {} if self._path is None else {self._path: result.render(self._format, self._digits)}
+        )
+        if self._plot is not None:
+            from mdpcli.render.plots import picture
+
+            saved[self._plot] = picture(result.draw, self._plot)
+        files.write_all(saved)
+        if self._path is None:
+            self._print(result)
+        return result.exit_code
+
+    def _guard(self, inputs: Mapping[str, Any]) -> None:
+        given = [item for v in inputs.values() for item in (v if isinstance(v, list) else [v])]
+        for target in filter(None, (self._path, self._plot)):
+            if not os.path.isdir(Path(target).parent):
+                raise InputError("cannot write the file: its folder does not exist", file=target)
+            sources = (name for name in given if isinstance(name, str) and os.path.isfile(name))
+            if os.path.isfile(target) and any(os.path.samefile(target, name) for name in sources):
+                raise InputError("this file is also an input; write to another", file=target)
+
+    def _print(self, result: Result) -> None:
+        if self._format != "table":
+            data = result.render(self._format, self._digits)
+            messages.finished()
+            write_stdout(data)
+            return
+        from rich.console import Console
+
+        messages.finished()
+        # In a pipe the width is fixed, so that the same input gives the same bytes.
+        console = Console(width=None if sys.stdout.isatty() else 80)
+        with files.explained("stdout", "write the result"):
+            result.show(console, self._digits)

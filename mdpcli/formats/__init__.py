@@ -1,0 +1,1 @@
+"""Files in, models and side data out."""

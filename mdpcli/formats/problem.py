@@ -1,0 +1,121 @@
+"""A problem file: the keys that all forms share, and the choice of form."""
+
+import importlib
+import keyword
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from mdpcli.errors import Faults, InputError, in_file, quoted, suggestion
+from mdpcli.formats import sensors, table
+from mdpcli.formats.form import Form
+from mdpcli.formats.nodes import Direction, as_entries, fields
+from mdpcli.formats.numbers import NumberReader, fraction
+from mdpcli.formats.outcomes import over_states
+from mdpcli.formats.tree import Entries, Node, Text, collector_paused, parse_yaml
+from mdpcli.model.model import Model
+
+MOST_HORIZON = 10_000_000
+COMMON_KEYS = ("name", "description", "discount", "horizon", "parameters", "start", *sensors.KEYS)
+
+
+class _Reader(NamedTuple):
+    module: str  # imported only if a file has this form; it has a `read_<module>(form)`
+    keys: tuple[str, ...]
+
+
+_FORMS = {
+    "transitions": _Reader("table", table.KEYS),
+    "grid": _Reader("grid", ("grid",)),
+}
+_KEYS = (*COMMON_KEYS, *(key for reader in _FORMS.values() for key in reader.keys))
+_SYNONYMS = {
+    **dict.fromkeys(("gamma", "γ", "alpha", "beta", "discount_factor"), "discount"),
+    **dict.fromkeys(("initial", "initial_state", "start_state"), "start"),
+    **dict.fromkeys(("goal", "absorbing", "terminal_states"), "terminal"),
+    "title": "name",
+    "map": "grid",
+}
+
+
+def parse_problem(
+    text: str, source: str, folder: Path, overrides: Mapping[str, Fraction], exact: bool
+) -> Model:
+    """The model that a YAML text describes. `source` names it in messages and results."""
+    faults = Faults()
+    with in_file(source), collector_paused():
+        top = fields(parse_yaml(text), "the problem", _KEYS, _SYNONYMS, faults)
+        with faults:
+            read = NumberReader(_parameters(top.get("parameters", Entries()), overrides), exact)
+            model = _read(Form(top, read, Direction(), faults, folder))
+        faults.check()
+    recipe = partial(parse_problem, text, source, folder)
+    return replace(model, source=source, overrides=dict(overrides), recipe=recipe)
+
+
+def read_horizon(read: NumberReader, written: Node | str | int) -> int:
+    horizon = read.whole(written, "the horizon", 1)
+    if horizon > MOST_HORIZON:
+        cause = f"the horizon is past the limit of {MOST_HORIZON:,} steps"
+        raise InputError(cause, getattr(written, "line", None))
+    return horizon
+
+
+def _read(form: Form) -> Model:
+    top, faults = form.top, form.faults
+    discount = horizon = None
+    with faults:
+        discount = form.read.share(top["discount"], "the discount") if "discount" in top else None
+    with faults:
+        horizon = read_horizon(form.read, top["horizon"]) if "horizon" in top else None
+    for key in ("name", "description"):
+        if not isinstance(top.get(key, Text()), Text):
+            faults.add(f"`{key}` must be text; put quotes round it", top[key])
+
+    model = _read_form(form)
+    if "start" in top:
+        with faults:
+            start = over_states(top["start"], "`start`", model.states, form.read)
+            model = replace(model, start=start)
+    return replace(
+        model,
+        name=str(top.get("name", "")).strip(),
+        description=str(top.get("description", "")).strip(),
+        exact_discount=discount,
+        horizon=horizon,
+        parameters=form.read.parameters,
+        sensor=sensors.read_sensor(form, model),
+    )
+
+
+def _read_form(form: Form) -> Model:
+    given = [key for key in _FORMS if key in form.top]
+    if len(given) != 1:
+        wanted = " or ".join(f"`{key}`" for key in _FORMS)
+        raise InputError(f"a problem needs exactly one of {wanted}", given and form.top[given[-1]])
+    reader = _FORMS[given[0]]
+    for key, node in form.top.items():
+        if key not in COMMON_KEYS and key not in reader.keys:
+            form.faults.add(f"`{key}` goes with `transitions`, not beside `{given[0]}`", node)
+    module = importlib.import_module(f"mdpcli.formats.{reader.module}")
+    model: Model = getattr(module, f"read_{reader.module}")(form)
+    return model
+
+
+def _parameters(node: Node, overrides: Mapping[str, Fraction]) -> dict[str, Fraction]:
+    """Each parameter may use those above it, and so follows them when they are overridden."""
+    written = as_entries(node, "`parameters`")
+    for override in overrides:
+        if override not in written:
+            hint = suggestion(override, written) or "; it has no `parameters`"
+            raise InputError(f"--set: the problem has no parameter {quoted(override)}{hint}")
+    values: dict[str, Fraction] = {}
+    for name, value in written.items():
+        if not name.isidentifier() or keyword.iskeyword(name):
+            cause = "use letters, digits and _, and no word of Python's such as `lambda`"
+            raise InputError(f"{quoted(name)} cannot name a parameter; {cause}", name)
+        values[str(name)] = overrides[name] if name in overrides else fraction(value, values)
+    return values

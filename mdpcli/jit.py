@@ -1,0 +1,151 @@
+"""Runs a loop as plain Python for small work, and compiled by Numba for large work.
+
+A kernel only indexes its arrays and takes their `len` or `shape`. On the plain route they arrive
+as memoryviews, which yield Python numbers: twice as fast as NumPy's, and safe to mix with
+fractions. Arrays of `Fraction` arrive as they are, and always take the plain route.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+from mdpcli import messages
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+PLAIN_BUDGET = 2_000_000
+"""Inner steps that plain Python gets through in the time that it takes to load Numba."""
+
+_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
+_plain_work = 0.0
+
+
+class Kernel(Generic[P, R]):
+    """A loop over arrays. `kernel.sized(work)(...)` runs it by the faster route."""
+
+    def __init__(self, function: Callable[P, R], options: dict[str, Any]) -> None:
+        self.function = function
+        self._options = options
+        self._compiled: Callable[P, R] | None = None
+
+    def sized(self, work: float) -> Callable[P, R]:
+        """The function to call for about `work` inner steps. Both routes give the same bits."""
+
+        def run(*args: P.args, **kwargs: P.kwargs) -> R:
+            if _holds_fractions(args) or self._stays_plain(work):
+                return self.function(*map(_plain, args), **kwargs)  # type: ignore[arg-type]
+            return self.compiled(*args, **kwargs)
+
+        return run
+
+    def _stays_plain(self, work: float) -> bool:
+        global _plain_work
+        forced = os.environ.get("MDP_COMPILE")
+        if forced in ("always", "never"):
+            return forced == "never"
+        if self._compiled is not None:
+            return False
+        # Many small calls add up, so the budget is for the whole process.
+        _plain_work += work
+        return _plain_work < PLAIN_BUDGET or work < 20
+
+    @property
+    def compiled(self) -> Callable[P, R]:
+        """The compiled loop, which releases the GIL. It is cached on disk."""
+        if self._compiled is None:
+            numba = _numba()
+            while _unregistered:
+                function, options = _unregistered.pop()
+                numba.extending.register_jitable(**options)(function)
+            self._compiled = dispatcher = numba.njit(nogil=True, **self._options)(self.function)
+            try:
+                dispatcher.enable_caching()
+            except RuntimeError:
+                messages.remark("No folder can hold compiled code; set NUMBA_CACHE_DIR to one.")
+        assert self._compiled is not None
+        return self._compiled
+
+
+def _options(allocates: bool, options: dict[str, Any]) -> dict[str, Any]:
+    # Without Numba's runtime, passing an array to a helper counts no references.
+    return {"error_model": "numpy", "_nrt": allocates, **options}
+
+
+def kernel(*, allocates: bool = False, **options: Any) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """Mark a loop as a kernel. Say `allocates` if it makes arrays; `options` go to Numba."""
+    return lambda function: Kernel(function, _options(allocates, options))
+
+
+def helper(*, allocates: bool = False, **options: Any) -> Callable[[Function], Function]:
+    """Mark a plain function as callable from kernels, on either route."""
+
+    def mark(function: Function) -> Function:
+        _unregistered.append((function, _options(allocates, {"forceinline": True, **options})))
+        return function
+
+    return mark
+
+
+def _holds_fractions(value: object) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_holds_fractions, value))
+    return isinstance(value, np.ndarray) and value.dtype == object
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value if value.dtype == object else value.data
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+@cache
+def _numba() -> Any:
+    import numba
+    import numba.extending
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, _: object) -> None:
+            if not self.announced:
+                self.announced = True
+                messages.remark("Compiling the loops for large models; later runs reuse them.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+    return numba
+
+
+def cores() -> int:
+    """The number of cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _pool(process: int) -> "ThreadPoolExecutor":
+    """One pool for each process: threads do not survive a fork."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(cores())
+
+
+def in_threads(function: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
+    """Call `function` on each piece at once. Only compiled kernels and NumPy gain from it."""
+    others = [_pool(os.getpid()).submit(function, piece) for piece in pieces[1:]]
+    return [function(pieces[0]), *(other.result() for other in others)]

@@ -1,0 +1,1 @@
+"""The one model that every format builds and every algorithm reads."""

@@ -1,0 +1,96 @@
+"""Arrays that hold floats or, for exact work, fractions; and runs of entries marked by offsets."""
+
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Number: TypeAlias = float | Fraction
+Numbers: TypeAlias = NDArray[Any]
+"""float64, or objects: `Fraction`s, with the infinities as floats."""
+Indices: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[np.bool_]
+
+INDEX = np.uint32
+"""Unsigned, so that compiled loops skip the check for a negative index."""
+
+EPSILON = 2.0**-53
+"""The largest relative error of one rounding."""
+
+
+def is_exact(array: Numbers) -> bool:
+    return bool(array.dtype == object)
+
+
+def number(value: Number, exact: bool) -> Any:
+    """`value` in the given arithmetic. A float counts as the decimal that it prints as."""
+    if not exact or abs(value) == np.inf:
+        return float(value)
+    return Fraction(repr(float(value))) if isinstance(value, float) else Fraction(value)
+
+
+def numbers(values: Any, exact: bool) -> Numbers:
+    """A one-dimensional array of `values` in the given arithmetic."""
+    if not exact:
+        return np.asarray(values, dtype=np.float64)
+    listed = values.tolist() if isinstance(values, np.ndarray) else values
+    return np.array([number(value, True) for value in listed], dtype=object)
+
+
+def filled(shape: int | tuple[int, ...], value: Number, exact: bool) -> Numbers:
+    return np.full(shape, number(value, exact), dtype=object if exact else np.float64)
+
+
+def finite(values: Numbers) -> Mask:
+    """`np.isfinite`, for fractions too."""
+    return np.asarray(np.abs(values) < np.inf, dtype=bool)
+
+
+def offsets_from(lengths: ArrayLike) -> Indices:
+    """Where each run starts, and where the last one ends."""
+    lengths = np.asarray(lengths)
+    offsets = np.zeros(len(lengths) + 1, dtype=INDEX)
+    np.cumsum(lengths, dtype=INDEX, out=offsets[1:])
+    return offsets
+
+
+def owners(offsets: Indices) -> Indices:
+    """For each entry, the run that holds it."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=INDEX), np.diff(offsets))
+
+
+def entries_of(offsets: Indices, runs: Indices) -> tuple[Indices, Indices]:
+    """The entries of the chosen runs, in that order, and the offsets of the runs among them."""
+    starts = offsets[runs]
+    lengths = offsets[runs + 1] - starts
+    packed = offsets_from(lengths)
+    # Unsigned differences wrap round, and the sum wraps back.
+    entries = np.repeat(starts.astype(INDEX) - packed[:-1], lengths)
+    entries += np.arange(len(entries), dtype=INDEX)
+    return entries, packed
+
+
+def reduce_runs(operation: np.ufunc, values: Numbers, offsets: Indices, empty: Any) -> Numbers:
+    """Reduce each run with `operation`; an empty run gives `empty`."""
+    starts = offsets[:-1].astype(np.intp)
+    occupied = offsets[1:] > offsets[:-1]
+    if len(starts) and occupied.all():
+        return np.asarray(operation.reduceat(values, starts))
+    result = np.full(len(starts), empty, dtype=values.dtype)
+    if len(values):
+        result[occupied] = operation.reduceat(values, starts[occupied])
+    return result
+
+
+def first_marked(marked: Mask, offsets: Indices) -> Indices:
+    """Each run's first marked entry, or -1."""
+    positions = np.append(np.flatnonzero(marked), len(marked))
+    first = positions[offsets_from(marked)[offsets[:-1]]]
+    return np.where(first < offsets[1:], first, -1)
+
+
+def exact_distributions(probability: Numbers, offsets: Indices) -> Numbers:
+    """Runs of probabilities as fractions that sum to exactly 1."""
+    fractions = numbers(probability, True)
+    return np.asarray(fractions / reduce_runs(np.add, fractions, offsets, 1)[owners(offsets)])

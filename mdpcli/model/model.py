@@ -1,0 +1,204 @@
+"""The immutable sparse model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal, Protocol, TypeVar
+
+import numpy as np
+
+from mdpcli.errors import InputError, listing, quoted
+from mdpcli.model.arrays import (
+    Indices,
+    Mask,
+    Numbers,
+    exact_distributions,
+    is_exact,
+    number,
+    numbers,
+    owners,
+    reduce_runs,
+)
+from mdpcli.model.layout import Layout
+from mdpcli.model.names import Names
+from mdpcli.model.sensor import Sensor
+
+Word = Literal["reward", "cost", "loss"]
+Amount = TypeVar("Amount", Numbers, float, Fraction)
+
+MOST_STATES = 50_000_000
+MOST_TRANSITIONS = 400_000_000
+MOST_EXACT_TRANSITIONS = 5_000_000
+
+
+class Recipe(Protocol):
+    """Builds a model again from what its author wrote. It must survive pickling."""
+
+    def __call__(self, overrides: Mapping[str, Fraction], exact: bool) -> "Model": ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """States own runs of (state, action) pairs, and pairs own runs of outcomes.
+
+    A state's pairs are in the order of `actions`; a terminal state has none. Every outcome has a
+    probability above 0, and a pair may list a next state more than once. Amounts are stored as
+    rewards to maximise: `signed` converts to and from the file's own sign.
+    """
+
+    states: Names
+    actions: Names
+    first_pair: Indices  # (states + 1,)
+    pair_action: Indices  # (pairs,)
+    first_outcome: Indices  # (pairs + 1,)
+    next_state: Indices  # (outcomes,)
+    probability: Numbers  # (outcomes,)
+    reward: Numbers  # (outcomes,)
+    pair_reward: Numbers  # (pairs,) the mean reward
+    pair_reward_size: Numbers  # (pairs,) the mean of |reward|, which scales its rounding error
+    terminal_value: Numbers  # (states,) 0 in the other states
+    start: Numbers  # (states,) a distribution; as a set, the states above 0
+    word: Word = "reward"
+    exact_discount: Fraction | None = None
+    horizon: int | None = None
+    sensor: Sensor | None = None
+    layout: Layout | None = None
+    name: str = ""
+    description: str = ""
+    source: str = "<model>"  # PROBLEM, as the user gave it
+    parameters: Mapping[str, Fraction] = field(default_factory=dict)
+    overrides: Mapping[str, Fraction] = field(default_factory=dict)
+    overridden: tuple[str, ...] = ()  # the fields that flags have set
+    recipe: Recipe | None = None
+
+    def __post_init__(self) -> None:
+        # Freezing a dataclass does not freeze its arrays.
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.source}: {self.n_states} states, {len(self.actions)} actions>"
+
+    @property
+    def n_states(self) -> int:
+        return len(self.first_pair) - 1
+
+    @property
+    def n_pairs(self) -> int:
+        return len(self.pair_action)
+
+    @property
+    def n_transitions(self) -> int:
+        return len(self.next_state)
+
+    @property
+    def exact(self) -> bool:
+        """Whether the numbers are fractions."""
+        return is_exact(self.probability)
+
+    @property
+    def objective(self) -> Literal["reward", "cost"]:
+        return "reward" if self.word == "reward" else "cost"
+
+    @property
+    def discount(self) -> float | None:
+        return None if self.exact_discount is None else float(self.exact_discount)
+
+    def require_discount(self) -> Fraction:
+        if self.exact_discount is None:
+            cause = "no discount is given; add `discount:` (0 to 1) to the file, or use --discount"
+            raise InputError(cause, file=self.source)
+        return self.exact_discount
+
+    @property
+    def gamma(self) -> Any:
+        """The discount in the model's arithmetic. Having none is an error."""
+        return number(self.require_discount(), self.exact)
+
+    @cached_property
+    def is_terminal(self) -> Mask:
+        return np.asarray(self.first_pair[1:] == self.first_pair[:-1])
+
+    @cached_property
+    def pair_state(self) -> Indices:
+        return owners(self.first_pair)
+
+    def signed(self, amounts: Amount) -> Amount:
+        """Stored rewards as the file's amounts, or the other way round."""
+        return signed(amounts, self.word)
+
+    def pairs(self, state: int) -> range:
+        return range(self.first_pair[state], self.first_pair[state + 1])
+
+    def outcomes(self, pair: int) -> range:
+        return range(self.first_outcome[pair], self.first_outcome[pair + 1])
+
+    def find_pair(self, state: int, action: int) -> int | None:
+        pairs = self.pairs(state)
+        pair = pairs.start + int(self.pair_action[pairs.start : pairs.stop].searchsorted(action))
+        return pair if pair in pairs and self.pair_action[pair] == action else None
+
+    def require_pair(self, state: int, action: str, at: object = None) -> int:
+        """The pair of `state` and the named action; else an error that lists the open actions."""
+        at = action if at is None else at
+        pair = self.find_pair(state, self.actions.require(action, "action", at))
+        if pair is None:
+            has = listing(self.actions[self.pair_action[other]] for other in self.pairs(state))
+            cause = f"state {quoted(self.states[state])} has no action {quoted(action)}"
+            raise InputError(f"{cause}; it {f'has {has}' if has else 'is terminal'}", at)
+        return pair
+
+    def in_fractions(self) -> "Model":
+        """The same model with its numbers exactly as they were written."""
+        if self.exact:
+            return self
+        require_size(self.n_states, self.n_transitions, exact=True)
+        if self.recipe is None:
+            return _from_decimals(self)
+        twin = self.recipe(self.overrides, True)
+        kept = ("exact_discount", "horizon", "overridden")
+        return replace(twin, **{name: getattr(self, name) for name in kept})
+
+
+def signed(amounts: Amount, word: Word) -> Amount:
+    """The one place where costs change sign. Subtracting from 0 never gives -0.0."""
+    return amounts if word == "reward" else 0 - amounts
+
+
+def require_size(states: int, transitions: int, exact: bool = False, at: object = None) -> None:
+    """Refuse a model past the limits. Call it before taking the memory."""
+    if states > MOST_STATES:
+        raise InputError(f"the model has {states:,} states; the limit is {MOST_STATES:,}", at)
+    most = MOST_EXACT_TRANSITIONS if exact else MOST_TRANSITIONS
+    if transitions > most:
+        limit = f"the limit{' in exact arithmetic' if exact else ''} is {most:,}"
+        raise InputError(f"the model has {transitions:,} transitions; {limit}", at)
+
+
+def mean_rewards(probability: Numbers, reward: Numbers, offsets: Indices) -> dict[str, Any]:
+    """The two fields of a Model that follow from its outcomes."""
+    terms = probability * reward
+    mean = reduce_runs(np.add, terms, offsets, 0)
+    size = reduce_runs(np.add, np.abs(terms, out=terms), offsets, 0)
+    return {"pair_reward": mean, "pair_reward_size": size}
+
+
+def _from_decimals(model: Model) -> Model:
+    """A model made from floats has no text: each float counts as the decimal that it prints as."""
+    probability = exact_distributions(model.probability, model.first_outcome)
+    reward = numbers(model.reward, True)
+    sensor = model.sensor and replace(
+        model.sensor,
+        probability=exact_distributions(model.sensor.probability, model.sensor.first_reading),
+    )
+    return replace(
+        model,
+        probability=probability,
+        reward=reward,
+        terminal_value=numbers(model.terminal_value, True),
+        start=exact_distributions(model.start, np.array([0, model.n_states])),
+        sensor=sensor,
+        **mean_rewards(probability, reward, model.first_outcome),
+    )

@@ -1,0 +1,39 @@
+"""A way of choosing actions, deterministic or not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mdpcli.model.arrays import Indices, Numbers, exact_distributions, filled, number, numbers
+from mdpcli.model.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """The chance of each (state, action) pair, given its state."""
+
+    weights: Numbers  # (pairs,)
+    stages: tuple[Numbers, ...] = ()  # With a horizon: the weights with 1, 2, ... steps left.
+
+    def at(self, steps_left: int) -> Numbers:
+        return self.stages[steps_left - 1] if 0 < steps_left <= len(self.stages) else self.weights
+
+    def in_arithmetic_of(self, model: Model) -> "Policy":
+        def converted(weights: Numbers) -> Numbers:
+            if model.exact:
+                return exact_distributions(weights, model.first_pair)
+            return numbers(weights, False)
+
+        return Policy(converted(self.weights), tuple(map(converted, self.stages)))
+
+    @staticmethod
+    def uniform(model: Model) -> "Policy":
+        counts = np.diff(model.first_pair)[model.pair_state]
+        return Policy(1 / numbers(counts, model.exact))
+
+    @staticmethod
+    def choosing(model: Model, choice: Indices) -> "Policy":
+        """The policy that takes pair `choice[state]`, which is -1 in a terminal state."""
+        weights = filled(model.n_pairs, 0, model.exact)
+        weights[choice[choice >= 0]] = number(1, model.exact)
+        return Policy(weights)

@@ -1,0 +1,28 @@
+"""What can be observed on arriving in a state."""
+
+from dataclasses import dataclass
+
+from mdpcli.model.arrays import Indices, Numbers
+from mdpcli.model.names import Names
+
+
+@dataclass(frozen=True, eq=False)
+class Sensor:
+    """P(observation | action, state arrived in), as sparse tables that actions may share.
+
+    Row `table * n_states + state` holds that state's possible readings, each once. A row is empty
+    only where its action can never arrive in its state.
+    """
+
+    observations: Names
+    n_states: int
+    table_of_action: Indices  # (actions,)
+    table_at_rest: int | None  # Read before any action; None if every reading needs an action.
+    first_reading: Indices  # (tables * states + 1,)
+    observation: Indices  # (readings,)
+    probability: Numbers  # (readings,), all above 0
+
+    def readings(self, table: int, state: int) -> slice:
+        """Where that row lies in `observation` and `probability`."""
+        row = int(table) * self.n_states + int(state)
+        return slice(int(self.first_reading[row]), int(self.first_reading[row + 1]))

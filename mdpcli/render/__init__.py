@@ -1,0 +1,1 @@
+"""Plain sections of a report, and one writer for each format."""

@@ -1,0 +1,96 @@
+"""Writers for programs: JSON, CSV and .npz."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from mdpcli.model.arrays import Numbers
+from mdpcli.render.sections import Cells, Table
+from mdpcli.render.text import fraction_text, listed, number_text
+
+_RUNS_AS_FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
+_ONLY_NUMBERS = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?(,[-+]?[\d.]+(e[-+]?\d+)?)*")
+
+
+def json_number(value: Any) -> Any:
+    """A fraction or an infinity as a string, and NaN as null."""
+    if isinstance(value, Fraction):
+        return fraction_text(value)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
+
+
+def json_numbers(values: Numbers) -> list[Any]:
+    if values.dtype != object and np.isfinite(values).all():
+        return listed(values + 0)
+    if values.dtype == object:
+        return [json_number(Fraction(v) if isinstance(v, int) else v) for v in values]
+    return [json_number(value) for value in values.tolist()]
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, np.ndarray):
+        return json_numbers(value)
+    if isinstance(value, Fraction | np.generic):
+        return json_number(value)
+    raise NotImplementedError(f"{type(value).__name__} has no JSON form")
+
+
+def to_json(document: Mapping[str, Any]) -> bytes:
+    # Shallow numbers are converted here; large tables come through `json_numbers`.
+    top = {key: json_number(value) for key, value in document.items()}
+    return msgspec.json.format(msgspec.json.encode(top, enc_hook=_encodable), indent=2) + b"\n"
+
+
+def shielded(text: str) -> str:
+    """With a leading apostrophe if a spreadsheet would run it. Our own reader takes that off."""
+    is_risky = text.startswith(_RUNS_AS_FORMULA) and not _ONLY_NUMBERS.fullmatch(text)
+    return "'" + text if is_risky else text
+
+
+def _csv_column(cells: Cells, digits: int | None) -> list[Any]:
+    values = listed(cells)
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
+        if digits is None and not np.isnan(cells).any():
+            return values
+    elif set(map(type, values)) == {str} and not {v[:1] for v in values} & set(_RUNS_AS_FORMULA):
+        return values
+    return [shielded(v) if isinstance(v, str) else number_text(v, digits) for v in values]
+
+
+def to_csv(table: Table, digits: int | None = None, separator: str = ",") -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+    writer.writerow(map(shielded, table.columns))
+    writer.writerows(zip(*(_csv_column(c, digits) for c in table.columns.values()), strict=True))
+    return text.getvalue().encode()
+
+
+def _plain_array(cells: Cells) -> Numbers:
+    """Numbers or text, and never objects, which only pickle could store."""
+    array = np.asarray(cells)
+    if array.dtype != object:
+        return array
+    values = listed(cells)
+    if all(value is None or isinstance(value, int | float) for value in values):
+        return np.array(values, dtype=float)
+    return np.array([number_text(value, None) for value in values])
+
+
+def to_npz(table: Table) -> bytes:
+    arrays: dict[str, Any] = {title: _plain_array(c) for title, c in table.columns.items()}
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""What each command returns: its numbers, and the report that shows them."""

@@ -1,0 +1,145 @@
+"""The guaranteed value, when nature picks the worst outcome that is possible.
+
+Against a fixed policy nature faces a deterministic problem, which the ordinary solver answers.
+The agent improves its policy against that answer until nothing is better.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mdpcli.model.arrays import (
+    INDEX,
+    Indices,
+    Numbers,
+    filled,
+    finite,
+    first_marked,
+    number,
+    reduce_runs,
+)
+from mdpcli.solving import guarantees
+from mdpcli.solving.backups import sweep
+from mdpcli.solving.core import Core
+from mdpcli.solving.optimum import Optimum, Task, in_floats, optimum, too_large, widened
+from mdpcli.solving.repair import NoTotal
+from mdpcli.solving.rounds import Rounds
+
+_METHOD = "strategy iteration"
+_SWEEPS_BETWEEN = 50
+_WORTH_FRACTIONS = 2000
+
+
+def worst_case(task: Task, tol: float, rounds: Rounds) -> Optimum:
+    core = task.core
+    if not core.leak:
+        if guarantees.every_step_costs(core):
+            rounds.begin("shortest guaranteed paths")
+            found = guarantees.shortest(core)
+        elif core.exact:
+            return _undiscounted(core, rounds)
+        else:
+            return in_floats(_undiscounted(task.exactly().core, rounds))
+    else:
+        found = _discounted(core, tol, rounds)
+    if not core.exact and found.bound > tol and core.work <= _WORTH_FRACTIONS:
+        return in_floats(worst_case(task.exactly(), tol, Rounds()))
+    if found.bound == math.inf:
+        raise too_large()
+    return found
+
+
+def _natures_reply(core: Core, choice: Indices, tol: float) -> Optimum:
+    """The values of a policy: nature's actions are its outcomes, and nature gains what it loses."""
+    taken = core.keeping(core.marking(choice))
+    count = len(taken.next_state)
+    nature = taken.but(
+        first_pair=taken.first_outcome[taken.first_pair],
+        first_outcome=np.arange(count + 1, dtype=INDEX),
+        probability=filled(count, 1, core.exact),
+        outcome_reward=taken.outcome_reward[:0],
+        reward=-taken.outcome_reward,
+        size=np.abs(taken.outcome_reward),
+        fixed=-taken.fixed,
+        worst=False,
+    )
+    reply = optimum(Task(nature, nature.from_decimals), tol, Rounds())
+    return Optimum(0 - reply.values, reply.optimal, reply.bound)
+
+
+def _looked_ahead(core: Core, values: Numbers, choice: Indices) -> Indices:
+    """Improve `choice`, and go on while sweeps find more: evaluating costs far more than they do."""
+    for _ in range(_SWEEPS_BETWEEN):
+        backup, _ = sweep(core, values, in_place=True)
+        improved = backup.choice(core, choice)
+        if np.array_equal(improved, choice):
+            break
+        values, choice = backup.values, improved
+    return choice
+
+
+def _discounted(core: Core, tol: float, rounds: Rounds) -> Optimum:
+    choice = _looked_ahead(core, core.fixed, sweep(core, core.fixed)[0].choice(core))
+    seen: set[int] = set()
+    values = core.fixed
+    while (fingerprint := hash(choice.tobytes())) not in seen:
+        seen.add(fingerprint)
+        rounds.begin(_METHOD)
+        values = _natures_reply(core, choice, min(tol, 1e-8) * float(core.leak) / 8).values
+        choice = _looked_ahead(core, values, choice)
+    backup, change = sweep(core, values, 64 * core.unit * np.abs(values))
+    if core.exact:
+        return Optimum(values, backup.tied, change)
+    bound = (change + float(backup.noise.max())) / core.leak
+    return Optimum(values, backup.tied, widened(bound, float(np.abs(values).max())))
+
+
+def _undiscounted(core: Core, rounds: Rounds) -> Optimum:
+    """In fractions. A cycle that swings for ever has no total, so it is made to lose a little."""
+    amounts = np.concatenate([core.outcome_reward, core.fixed])
+    grain = number(1, True) / math.lcm(*(amount.denominator for amount in amounts))
+    toll = grain / (8 * (core.n_states + 1))
+    tolled = core.but(outcome_reward=core.outcome_reward - toll * (core.outcome_reward != 0))
+    values, choice = _strategy_iteration(tolled, rounds)
+    is_finite = finite(values)
+    values[is_finite] = [round(value / grain) * grain for value in values[is_finite]]
+    lost = np.asarray(values == -math.inf, dtype=bool)
+    if lost.any() and (core.outcome_reward > 0).any():
+        swinging = lost & (_strategy_iteration(core, rounds)[0] != -math.inf)
+        if swinging.any():
+            raise NoTotal(swinging)
+    return Optimum(values, guarantees.safe_ties(core, values, choice), core.unit)
+
+
+def _strategy_iteration(core: Core, rounds: Rounds) -> tuple[Numbers, Indices]:
+    """The agent starts by giving up everywhere, at a loss worse than any finite value."""
+    ruin: Any = 8 * (core.n_states + 1) * (np.abs([*core.outcome_reward, *core.fixed]).max() + 1)
+    game, origin = core.with_stops(~core.is_terminal, -ruin)
+    choice = np.where(game.is_terminal, -1, game.first_pair[1:].astype(int) - 1)
+    while True:
+        rounds.begin(_METHOD)
+        values = _natures_reply(game, choice, 0).values
+        improved = _looked_ahead(game, values, choice)
+        if np.array_equal(improved, choice):
+            improved = _into_free_loops(game, values, choice)
+        if np.array_equal(improved, choice):
+            break
+        choice = improved
+    values[values < -ruin / 2] = -math.inf
+    return values[:-1], np.where(choice < 0, -1, origin[choice])[:-1]
+
+
+def _into_free_loops(core: Core, values: Numbers, choice: Indices) -> Indices:
+    """Circling for 0 beats a negative value, though no single step of the circle looks better."""
+    here = values[core.pair_state].repeat(np.diff(core.first_outcome))
+    after = core.outcome_reward + values[core.next_state]
+    better, free = after > here, (after == here) & (core.outcome_reward == 0)
+    circling = (values < 0) & ~core.is_terminal
+    while True:
+        fine = np.asarray(better | (free & circling[core.next_state]), dtype=bool)
+        pairs = reduce_runs(np.logical_and, fine, core.first_outcome, True)
+        pairs &= circling[core.pair_state]
+        if np.array_equal(core.any_pair(pairs), circling):
+            return np.where(circling, first_marked(pairs, core.first_pair), choice)
+        circling = core.any_pair(pairs)

@@ -1,0 +1,56 @@
+"""What a solve is asked, and what it gives back."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from mdpcli.model.arrays import Indices, Mask, Numbers
+
+Algorithm = Literal["auto", "vi", "pi", "mpi", "lp"]
+Stop = Literal["bound", "change", "policy"]
+Nature = Literal["expected", "worst"]
+
+DEFAULT_LIMIT = 1_000_000
+MOST_STORED_VALUES = 400_000_000
+
+
+@dataclass(frozen=True)
+class Options:
+    algorithm: Algorithm = "auto"
+    tol: float = 1e-8
+    iterations: int | None = None
+    max_iterations: int | None = None  # None: the default, and sweeps that crawl may be cut short
+    sweeps: int = 20
+    in_place: bool = False
+    stop: Stop = "bound"
+    patience: int = 10
+    trace: bool = False
+    initial_values: Numbers | None = None
+    initial_weights: Numbers | None = None
+
+    @property
+    def limit(self) -> int:
+        return DEFAULT_LIMIT if self.max_iterations is None else self.max_iterations
+
+
+class Snapshot(NamedTuple):
+    """An iteration, or a stage of a finite horizon."""
+
+    number: int
+    values: Numbers
+    choice: Indices
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Values are rewards to maximise."""
+
+    values: Numbers
+    optimal: Mask  # (pairs,)
+    error_bound: Any
+    iterations: int
+    method: str
+    converged: bool = True
+    choice: Indices | None = None  # where the policy is not simply the first optimal pair
+    previous: Numbers | None = None  # the values that one sweep turned into `values`
+    snapshots: tuple[Snapshot, ...] = ()
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,143 @@
+"""The Bellman backup, as the textbooks write it and as differences, with its rounding error."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpcli.jit import helper, kernel
+from mdpcli.model.arrays import Indices, Mask, Numbers, finite, first_marked
+from mdpcli.solving.core import Core
+
+
+@helper()
+def rounding(core: Core, pair: int) -> Any:
+    """A bound on the relative error of a sum over a pair's outcomes, reading its numbers included."""
+    return core.unit * (2 * (core.first_outcome[pair + 1] - core.first_outcome[pair]) + 24)
+
+
+@helper()
+def _action_value(core: Core, pair: int, values: Numbers, noise: Numbers) -> tuple[Any, Any]:
+    """Q, and how far rounding may have moved it if `values` are off by `noise`."""
+    total = size = inherited = core.unit * 0
+    first = core.first_outcome[pair]
+    for outcome in range(first, core.first_outcome[pair + 1]):
+        value, blur = values[core.next_state[outcome]], noise[core.next_state[outcome]]
+        if core.worst:
+            candidate = core.outcome_reward[outcome] + core.gamma * value
+            if outcome == first or candidate < total:
+                total, size = candidate, abs(core.outcome_reward[outcome]) + abs(value)
+                inherited = blur
+        else:
+            total += core.probability[outcome] * value
+            if core.unit:
+                size += core.probability[outcome] * abs(value)
+                inherited += core.probability[outcome] * blur
+    if not core.worst:
+        total, size = core.reward[pair] + core.gamma * total, core.size[pair] + core.gamma * size
+    if not (core.unit and abs(total) < math.inf):
+        return total, core.unit * 0
+    return total, core.gamma * inherited + rounding(core, pair) * size
+
+
+class Backup(NamedTuple):
+    """One sweep's results. `noise` bounds the rounding error in `values`."""
+
+    values: Numbers
+    noise: Numbers
+    q: Numbers
+    q_noise: Numbers
+    tied: Mask  # the pairs that rounding cannot tell from their state's best
+
+    def choice(self, core: Core, current: Indices | None = None) -> Indices:
+        """Each state's first best pair; or its `current` one, if that ties."""
+        first = first_marked(self.tied, core.first_pair)
+        if current is None or not core.n_pairs:
+            return first
+        return np.where(self.tied[current], current, first)
+
+
+@kernel()
+def _sweep(core: Core, values: Numbers, noise: Numbers, out: Backup, start: int, stop: int) -> Any:
+    change = core.unit * 0
+    for state in range(start, stop):
+        first, last = core.first_pair[state], core.first_pair[state + 1]
+        best, best_noise = values[state], noise[state]
+        for pair in range(first, last):
+            out.q[pair], out.q_noise[pair] = _action_value(core, pair, values, noise)
+            if pair == first or out.q[pair] > best or best != best:
+                best, best_noise = out.q[pair], out.q_noise[pair]
+        floor = best - best_noise
+        for pair in range(first, last):
+            out.tied[pair] = out.q[pair] + out.q_noise[pair] >= floor or best != best
+            if out.tied[pair]:
+                best_noise = max(best_noise, out.q_noise[pair])
+        if best != values[state]:
+            change = max(change, abs(best - values[state]))
+        out.values[state], out.noise[state] = best, best_noise
+    return change
+
+
+def sweep(
+    core: Core, values: Numbers, noise: Numbers | None = None, in_place: bool = False
+) -> tuple[Backup, Any]:
+    """Back up every state once. Returns the results, and the largest change."""
+    if noise is None:
+        noise = core.unit * np.abs(np.where(finite(values), values, 0))
+    states, pairs, kind = core.n_states, core.n_pairs, core.reward.dtype
+    out = Backup(
+        values.copy(),
+        noise.copy(),
+        np.empty(pairs, kind),
+        np.empty(pairs, kind),
+        np.empty(pairs, bool),
+    )
+    run = _sweep.sized(3 * core.work)
+    if in_place:
+        return out, run(core, out.values, out.noise, out, 0, states)
+    values = values if values.flags.writeable else values.copy()
+    return out, max(core.over_states(lambda a, b: run(core, values, noise, out, a, b)))
+
+
+@helper()
+def advantage(core: Core, state: int, pair: int, values: Numbers) -> tuple[Any, Any, Any]:
+    """Q - V; the size of its terms, which scales its rounding error; and the size of Q's.
+
+    Summing differences keeps the error small where values are large and close together, as they
+    are when the discount is near 1 or the exits are rare.
+    """
+    here = values[state]
+    total = spread = magnitude = core.unit * 0
+    for outcome in range(core.first_outcome[pair], core.first_outcome[pair + 1]):
+        chance, value = core.probability[outcome], values[core.next_state[outcome]]
+        term = chance * (value - here)
+        total += term
+        if core.unit:
+            spread += abs(term)
+            magnitude += chance * abs(value)
+    return (
+        core.reward[pair] + core.gamma * total - core.leak * here,
+        core.size[pair] + core.gamma * spread + core.leak * abs(here),
+        core.size[pair] + core.gamma * magnitude,
+    )
+
+
+@helper()
+def mean_next(core: Core, pair: int, values: Numbers) -> Any:
+    """The expected next value, in floats. Four running sums keep a long row's additions apart."""
+    first, last = core.first_outcome[pair], core.first_outcome[pair + 1]
+    chance, target = core.probability, core.next_state
+    a = b = c = d = 0.0
+    if last - first < 16:
+        for outcome in range(first, last):
+            a += chance[outcome] * values[target[outcome]]
+        return a
+    chance, target = chance[first:last], target[first:last]
+    for quarter in range(len(chance) // 4):
+        a += chance[4 * quarter] * values[target[4 * quarter]]
+        b += chance[4 * quarter + 1] * values[target[4 * quarter + 1]]
+        c += chance[4 * quarter + 2] * values[target[4 * quarter + 2]]
+        d += chance[4 * quarter + 3] * values[target[4 * quarter + 3]]
+    for rest in range(len(chance) // 4 * 4, len(chance)):
+        a += chance[rest] * values[target[rest]]
+    return (a + b) + (c + d)

@@ -1,0 +1,207 @@
+"""A model cut down to what the solvers read, and the ways of reshaping one."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from mdpcli import jit
+from mdpcli.model.arrays import (
+    EPSILON,
+    INDEX,
+    Indices,
+    Mask,
+    Numbers,
+    entries_of,
+    exact_distributions,
+    filled,
+    is_exact,
+    number,
+    numbers,
+    offsets_from,
+    owners,
+    reduce_runs,
+)
+from mdpcli.model.model import Model
+
+R = TypeVar("R")
+
+_WORTH_THREADS = 300_000
+
+
+class Core(NamedTuple):
+    """A tuple, so that kernels can take it whole. Make one with `of`, and change it with `but`."""
+
+    first_pair: Indices
+    first_outcome: Indices
+    next_state: Indices
+    probability: Numbers
+    outcome_reward: Numbers  # empty unless `worst`
+    reward: Numbers  # (pairs,)
+    size: Numbers  # (pairs,) what the rounding error of `reward` scales with
+    fixed: Numbers  # (states,) the value of a state with no pairs; 0 in the others
+    gamma: Any
+    leak: Any  # 1 - gamma, rounded once: subtracting in floats would lose its digits
+    unit: Any  # the relative error of one rounding; 0 in fractions
+    worst: bool  # nature picks the worst outcome
+
+    @staticmethod
+    def of(model: Model, worst: bool = False) -> "Core":
+        return Core(
+            model.first_pair,
+            model.first_outcome,
+            model.next_state,
+            model.probability,
+            model.reward if worst else model.reward[:0],
+            model.pair_reward,
+            model.pair_reward_size,
+            model.terminal_value,
+            model.gamma,
+            number(1 - model.require_discount(), model.exact),
+            Fraction(0) if model.exact else EPSILON,
+            worst,
+        )
+
+    def but(self, **changes: Any) -> "Core":
+        # Numba compiles again for each mix of array types, so all cores have the same ones.
+        for name, value in changes.items():
+            if isinstance(value, np.ndarray):
+                kind = getattr(self, name).dtype if value.dtype.kind in "iu" else None
+                changes[name] = np.ascontiguousarray(value, kind).view()
+                changes[name].setflags(write=False)
+        return self._replace(**changes)
+
+    @property
+    def n_states(self) -> int:
+        return len(self.first_pair) - 1
+
+    @property
+    def n_pairs(self) -> int:
+        return len(self.reward)
+
+    @property
+    def work(self) -> int:
+        """The inner steps of one pass."""
+        return len(self.next_state) + len(self.reward) + len(self.fixed)
+
+    @property
+    def exact(self) -> bool:
+        return is_exact(self.reward)
+
+    @property
+    def is_terminal(self) -> Mask:
+        return np.asarray(self.first_pair[1:] == self.first_pair[:-1])
+
+    @property
+    def pair_state(self) -> Indices:
+        return owners(self.first_pair)
+
+    def zeros(self, count: int) -> Numbers:
+        return filled(count, 0, True) if self.exact else np.zeros(count)
+
+    def any_outcome(self, outcomes: Mask) -> Mask:
+        """The pairs that have one of these outcomes."""
+        return reduce_runs(np.logical_or, outcomes, self.first_outcome, False)
+
+    def any_pair(self, pairs: Mask) -> Mask:
+        """The states that have one of these pairs."""
+        return reduce_runs(np.logical_or, pairs, self.first_pair, False)
+
+    def may_enter(self, states: Mask) -> Mask:
+        """The pairs that can lead to one of these states."""
+        return self.any_outcome(states[self.next_state])
+
+    def marking(self, choice: Indices) -> Mask:
+        """A choice of one pair for each state (or -1) as a mask of pairs."""
+        marked = np.zeros(self.n_pairs, dtype=bool)
+        marked[choice[choice >= 0]] = True
+        return marked
+
+    def taking(self, pairs: Indices, first_pair: Indices) -> "Core":
+        """These pairs alone, in this order, shared out among the states by `first_pair`."""
+        outcomes, first_outcome = entries_of(self.first_outcome, pairs)
+        return self.but(
+            first_pair=first_pair,
+            first_outcome=first_outcome,
+            next_state=self.next_state[outcomes],
+            probability=self.probability[outcomes],
+            outcome_reward=self.outcome_reward[outcomes] if self.worst else self.outcome_reward,
+            reward=self.reward[pairs],
+            size=self.size[pairs],
+        )
+
+    def keeping(self, pairs: Mask) -> "Core":
+        """Without the other pairs. A state left with none keeps its `fixed` value."""
+        if pairs.all():
+            return self
+        return self.taking(np.flatnonzero(pairs), offsets_from(pairs)[self.first_pair])
+
+    def merging(self, group: Indices, kept: Mask) -> tuple["Core", Indices]:
+        """One state for each group, with its members' `kept` pairs; and where each pair was."""
+        pairs = np.flatnonzero(kept)
+        owner = group[self.pair_state[pairs]]
+        pairs = pairs[np.argsort(owner, kind="stable")]
+        fixed = self.zeros(int(group.max()) + 1)
+        fixed[group] = self.fixed
+        merged = self.taking(pairs, offsets_from(np.bincount(owner, minlength=len(fixed))))
+        return merged.but(next_state=group[merged.next_state], fixed=fixed), pairs
+
+    def with_stops(self, states: Mask, amount: Any = 0) -> tuple["Core", Indices]:
+        """Give these states a last pair, which pays `amount` and leads to a new terminal state.
+
+        Also returns where each pair was, which is -1 for a stop.
+        """
+        at = self.first_pair[1:][states].astype(np.intp)
+        outcome_at = self.first_outcome[at].astype(np.intp)
+        paid, one = number(amount, self.exact), number(1, self.exact)
+        core = self.but(
+            first_pair=offsets_from(np.append(np.diff(self.first_pair) + states, 0)),
+            first_outcome=offsets_from(np.insert(np.diff(self.first_outcome), at, 1)),
+            next_state=np.insert(self.next_state, outcome_at, self.n_states),
+            probability=np.insert(self.probability, outcome_at, one),
+            reward=np.insert(self.reward, at, paid),
+            size=np.insert(self.size, at, abs(paid)),
+            fixed=np.append(self.fixed, self.zeros(1)),
+        )
+        if self.worst:
+            core = core.but(outcome_reward=np.insert(self.outcome_reward, outcome_at, paid))
+        return core, np.insert(np.arange(self.n_pairs), at, -1)
+
+    def following(self, weights: Numbers) -> "Core":
+        """The chain that a policy leaves: one pair for each state, which mixes those it takes."""
+        taken = np.asarray(weights > 0, dtype=bool)
+        used, share = self.keeping(taken), weights[taken]
+        live = ~used.is_terminal
+        runs = np.append(used.first_pair[:-1][live], used.n_pairs).astype(INDEX)
+        return used.but(
+            first_pair=offsets_from(live),
+            first_outcome=used.first_outcome[runs],
+            probability=used.probability * share[owners(used.first_outcome)],
+            reward=reduce_runs(np.add, used.reward * share, runs, 0),
+            size=reduce_runs(np.add, used.size * share, runs, 0),
+        )
+
+    def in_floats(self) -> "Core":
+        names = ("probability", "outcome_reward", "reward", "size", "fixed")
+        arrays = {name: getattr(self, name).astype(np.float64) for name in names}
+        return self.but(**arrays, gamma=float(self.gamma), leak=float(self.leak), unit=EPSILON)
+
+    def from_decimals(self) -> "Core":
+        """In fractions, each float taken as the decimal that it prints as."""
+        names = ("outcome_reward", "reward", "size", "fixed")
+        arrays = {name: numbers(getattr(self, name), True) for name in names}
+        leak = number(self.leak, True)
+        probability = exact_distributions(self.probability, self.first_outcome)
+        return self.but(**arrays, probability=probability, gamma=1 - leak, leak=leak, unit=0 * leak)
+
+    def over_states(self, run: Callable[[int, int], R], work: float | None = None) -> list[R]:
+        """Call `run(start, stop)` on ranges that cover the states, on all cores if that pays."""
+        threads = min(jit.cores(), int(1 + (work or self.work) // _WORTH_THREADS))
+        if threads == 1 or self.exact:
+            return [run(0, self.n_states)]
+        shares = np.linspace(0, len(self.next_state), threads + 1)[1:-1].astype(INDEX)
+        cuts = self.first_pair.searchsorted(self.first_outcome.searchsorted(shares).astype(INDEX))
+        ranges = list(pairwise([0, *cuts.tolist(), self.n_states]))
+        return jit.in_threads(lambda span: run(*span), ranges)
