@@ -6,6 +6,7 @@ fractions. Arrays of `Fraction` arrive as they are, and always take the plain ro
 """
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
@@ -27,6 +28,7 @@ PLAIN_BUDGET = 2_000_000
 
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _plain_work = 0.0
+_preparing = threading.Lock()
 
 
 class Kernel(Generic[P, R]):
@@ -61,18 +63,28 @@ class Kernel(Generic[P, R]):
     @property
     def compiled(self) -> Callable[P, R]:
         """The compiled loop, which releases the GIL. It is cached on disk."""
-        if self._compiled is None:
-            numba = _numba()
-            while _unregistered:
-                function, options = _unregistered.pop()
-                numba.extending.register_jitable(**options)(function)
-            self._compiled = dispatcher = numba.njit(nogil=True, **self._options)(self.function)
-            try:
-                dispatcher.enable_caching()
-            except RuntimeError:
-                messages.remark("No folder can hold compiled code; set NUMBA_CACHE_DIR to one.")
-        assert self._compiled is not None
+        with _preparing:
+            if self._compiled is None:
+                self._compiled = _dispatcher(self.function, self._options)
         return self._compiled
+
+
+def _dispatcher(function: Callable[P, R], options: dict[str, Any]) -> Callable[P, R]:
+    numba = _numba()
+    while _unregistered:
+        called, its_options = _unregistered.pop()
+        numba.extending.register_jitable(**its_options)(called)
+    dispatcher = numba.njit(nogil=True, **options)(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        _remark_once("No folder can hold compiled code; set NUMBA_CACHE_DIR to one.")
+    return dispatcher  # type: ignore[no-any-return]
+
+
+@cache
+def _remark_once(text: str) -> None:
+    messages.remark(text)
 
 
 def _options(allocates: bool, options: dict[str, Any]) -> dict[str, Any]:
@@ -93,6 +105,28 @@ def helper(*, allocates: bool = False, **options: Any) -> Callable[[Function], F
         return function
 
     return mark
+
+
+def prefetch(array: Any, index: int) -> None:
+    """In a compiled kernel, start loading an entry that will be needed soon. Any index is safe."""
+
+
+def _teach_prefetch(numba: Any) -> None:
+    from llvmlite import ir
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        index = context.cast(builder, arguments[1], signature.args[1], numba.intp)
+        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        # To be read, kept in every cache, and data.
+        address = builder.bitcast(builder.gep(data, [index]), pointer)
+        builder.call(function, [address, word(0), word(3), word(1)])
+        return context.get_dummy_value()
+
+    numba.extending.type_callable(prefetch)(lambda _: lambda array, index: numba.void)
+    numba.extending.lower_builtin(prefetch, numba.types.Array, numba.types.Integer)(emit)
 
 
 def _holds_fractions(value: object) -> bool:
@@ -116,17 +150,14 @@ def _numba() -> Any:
     from numba.core import event
 
     class Announcer(event.Listener):  # type: ignore[misc]
-        announced = False
-
         def on_start(self, _: object) -> None:
-            if not self.announced:
-                self.announced = True
-                messages.remark("Compiling the loops for large models; later runs reuse them.")
+            _remark_once("Compiling the loops for large models; later runs reuse them.")
 
         def on_end(self, _: object) -> None:
             pass
 
     event.register("numba:compile", Announcer())
+    _teach_prefetch(numba)
     return numba
 
 

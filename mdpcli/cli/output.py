@@ -13,8 +13,16 @@ from mdpcli.results.result import FORMATS, Result
 
 _MOST_DIGITS = 17
 _EXTENSIONS = {
-    **{".txt": "table", ".json": "json", ".csv": "csv", ".tsv": "tsv", ".md": "markdown"},
-    **{".tex": "latex", ".html": "html", ".npz": "npz", ".xml": "junit", ".dot": "dot"},
+    ".txt": "table",
+    ".json": "json",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".html": "html",
+    ".npz": "npz",
+    ".xml": "junit",
+    ".dot": "dot",
 }
 _OF_ONE_COMMAND = ("gradescope", "prairielearn", "junit", "dot")
 

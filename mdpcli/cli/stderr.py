@@ -19,7 +19,12 @@ _ASCII = {
     **dict(zip("↑↓←→↖↗↙↘─│┌┬┐├┼┤└┴┘█×·●−", "^v<>\\//\\-|+++++++++#x.*-", strict=True)),
     **dict.fromkeys("▏▎▍▌▋▊▉", "|"),
     **dict.fromkeys(map(chr, range(0x2800, 0x2900)), "*"),
-    **{"…": "~", "±": "+/-", "δ": "delta", "γ": "gamma", "λ": "lambda", "ε": "epsilon"},
+    "…": "~",
+    "±": "+/-",
+    "δ": "delta",
+    "γ": "gamma",
+    "λ": "lambda",
+    "ε": "epsilon",
 }
 
 

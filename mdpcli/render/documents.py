@@ -84,18 +84,39 @@ class Markdown(Writer):
 
 
 _MATH = {
-    **{"↑": r"\uparrow", "↓": r"\downarrow", "←": r"\leftarrow", "→": r"\rightarrow"},
-    **{"↖": r"\nwarrow", "↗": r"\nearrow", "↙": r"\swarrow", "↘": r"\searrow"},
-    **{"×": r"\times", "≤": r"\le", "≥": r"\ge", "±": r"\pm", "·": r"\cdot", "●": r"\bullet"},
-    **{"γ": r"\gamma", "δ": r"\delta", "λ": r"\lambda", "ε": r"\varepsilon", "π": r"\pi"},
+    "↑": r"\uparrow",
+    "↓": r"\downarrow",
+    "←": r"\leftarrow",
+    "→": r"\rightarrow",
+    "↖": r"\nwarrow",
+    "↗": r"\nearrow",
+    "↙": r"\swarrow",
+    "↘": r"\searrow",
+    "×": r"\times",
+    "≤": r"\le",
+    "≥": r"\ge",
+    "±": r"\pm",
+    "·": r"\cdot",
+    "●": r"\bullet",
+    "γ": r"\gamma",
+    "δ": r"\delta",
+    "λ": r"\lambda",
+    "ε": r"\varepsilon",
+    "π": r"\pi",
 }
 _LATEX = str.maketrans(
     {
         **{special: "\\" + special for special in "&%$#_{}"},
-        **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
         # After a line break, LaTeX would take these for that command's options.
-        **{"[": "{[}", "]": "{]}", "*": "{*}"},
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
         **{symbol: f"${command}$" for symbol, command in _MATH.items()},
     }
 )

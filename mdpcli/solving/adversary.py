@@ -100,13 +100,16 @@ def _undiscounted(core: Core, rounds: Rounds) -> Optimum:
     amounts = np.concatenate([core.outcome_reward, core.fixed])
     grain = number(1, True) / math.lcm(*(amount.denominator for amount in amounts))
     toll = grain / (8 * (core.n_states + 1))
-    tolled = core.but(outcome_reward=core.outcome_reward - toll * (core.outcome_reward != 0))
-    values, choice = _strategy_iteration(tolled, rounds)
+    tolls = toll * (core.outcome_reward != 0).astype(object)
+    values, choice = _strategy_iteration(
+        core.but(outcome_reward=core.outcome_reward - tolls), rounds
+    )
     is_finite = finite(values)
     values[is_finite] = [round(value / grain) * grain for value in values[is_finite]]
     lost = np.asarray(values == -math.inf, dtype=bool)
     if lost.any() and (core.outcome_reward > 0).any():
-        swinging = lost & (_strategy_iteration(core, rounds)[0] != -math.inf)
+        helped = core.but(outcome_reward=core.outcome_reward + tolls)
+        swinging = lost & (_strategy_iteration(helped, rounds)[0] != -math.inf)
         if swinging.any():
             raise NoTotal(swinging)
     return Optimum(values, guarantees.safe_ties(core, values, choice), core.unit)

@@ -120,24 +120,3 @@ def advantage(core: Core, state: int, pair: int, values: Numbers) -> tuple[Any, 
         core.size[pair] + core.gamma * spread + core.leak * abs(here),
         core.size[pair] + core.gamma * magnitude,
     )
-
-
-@helper()
-def mean_next(core: Core, pair: int, values: Numbers) -> Any:
-    """The expected next value, in floats. Four running sums keep a long row's additions apart."""
-    first, last = core.first_outcome[pair], core.first_outcome[pair + 1]
-    chance, target = core.probability, core.next_state
-    a = b = c = d = 0.0
-    if last - first < 16:
-        for outcome in range(first, last):
-            a += chance[outcome] * values[target[outcome]]
-        return a
-    chance, target = chance[first:last], target[first:last]
-    for quarter in range(len(chance) // 4):
-        a += chance[4 * quarter] * values[target[4 * quarter]]
-        b += chance[4 * quarter + 1] * values[target[4 * quarter + 1]]
-        c += chance[4 * quarter + 2] * values[target[4 * quarter + 2]]
-        d += chance[4 * quarter + 3] * values[target[4 * quarter + 3]]
-    for rest in range(len(chance) // 4 * 4, len(chance)):
-        a += chance[rest] * values[target[rest]]
-    return (a + b) + (c + d)

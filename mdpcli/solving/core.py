@@ -111,7 +111,9 @@ class Core(NamedTuple):
 
     def may_enter(self, states: Mask) -> Mask:
         """The pairs that can lead to one of these states."""
-        return self.any_outcome(states[self.next_state])
+        found = np.zeros(self.n_pairs, dtype=bool)
+        _mark_entering.sized(self.work)(self.first_outcome, self.next_state, states, found)
+        return found
 
     def marking(self, choice: Indices) -> Mask:
         """A choice of one pair for each state (or -1) as a mask of pairs."""
@@ -205,3 +207,34 @@ class Core(NamedTuple):
         cuts = self.first_pair.searchsorted(self.first_outcome.searchsorted(shares).astype(INDEX))
         ranges = list(pairwise([0, *cuts.tolist(), self.n_states]))
         return jit.in_threads(lambda span: run(*span), ranges)
+
+
+@jit.kernel()
+def _mark_entering(first_outcome: Indices, next_state: Indices, states: Mask, found: Mask) -> None:
+    for pair in range(len(found)):
+        for outcome in range(first_outcome[pair], first_outcome[pair + 1]):
+            if states[next_state[outcome]]:
+                found[pair] = True
+
+
+@jit.helper()
+def fetch_pair(core: Core, pair: int) -> None:
+    """Start loading a pair's row, for a loop that jumps about."""
+    first, last = core.first_outcome[pair], core.first_outcome[pair + 1]
+    jit.prefetch(core.probability, first)
+    jit.prefetch(core.probability, min(last - 1, first + 8))
+    jit.prefetch(core.next_state, first)
+
+
+@jit.helper()
+def fetch_ahead(core: Core, order: Indices, row: int) -> None:
+    """Start loading the states that come soon in `order`, in the stages that each one needs."""
+    if row + 24 < len(order):
+        jit.prefetch(core.first_pair, order[row + 24])
+        pair = core.first_pair[order[row + 16]]
+        jit.prefetch(core.first_outcome, pair)
+        jit.prefetch(core.reward, pair)
+        first = core.first_outcome[core.first_pair[order[row + 8]]]
+        for offset in (0, 8, 16):
+            jit.prefetch(core.probability, first + offset)
+            jit.prefetch(core.next_state, first + offset)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from mdpcli.jit import kernel
-from mdpcli.model.arrays import Mask, Numbers, entries_of, reduce_runs
+from mdpcli.model.arrays import INDEX, Indices, Mask, Numbers, entries_of, reduce_runs
 from mdpcli.solving import graph, in_place
 from mdpcli.solving.core import Core
 
 _PROBED_STATES = 2000
 _DEEP = 8
-LEVELS_PER_STRIDE = 2
+_LEVELS_PER_STRIDE = 2
 
 
 @kernel()
@@ -24,23 +24,31 @@ def _mark_absorbing(core: Core, absorbing: Mask) -> None:
                 break
 
 
+@kernel()
+def _count_nearby(core: Core, origin: int, seen: Mask, queue: Indices) -> int:
+    """How many states lie within a few steps; it gives up once `queue` is full."""
+    seen[origin], queue[0] = True, origin
+    head, count = 0, 1
+    for _ in range(_DEEP):
+        level_end = count
+        for state in queue[head:level_end]:
+            first = core.first_outcome[core.first_pair[state]]
+            for outcome in range(first, core.first_outcome[core.first_pair[state + 1]]):
+                if not seen[core.next_state[outcome]]:
+                    if count == len(queue):
+                        return count
+                    seen[core.next_state[outcome]], queue[count] = True, core.next_state[outcome]
+                    count += 1
+        head = level_end
+    return count
+
+
 def _is_far_across(core: Core) -> bool:
-    """Whether few states lie within a few steps of a state, as on a map and not in a random graph."""
-    enough = min(_PROBED_STATES, core.n_states // 2)
-    for origin in (core.n_states // 3, 2 * core.n_states // 3):
-        seen, frontier = {origin}, {origin}
-        for _ in range(_DEEP):
-            found: set[int] = set()
-            for state in frontier:
-                first, last = core.first_outcome[core.first_pair[state : state + 2]]
-                found.update(core.next_state[first : min(last, first + 4 * enough)].tolist())
-                if len(found) >= enough:
-                    return False
-            frontier = found - seen
-            seen |= found
-            if len(seen) >= enough:
-                return False
-    return True
+    """Whether a state has few others nearby, as on a map and not in a random graph."""
+    queue = np.empty(min(_PROBED_STATES, core.n_states // 2) + 1, INDEX)
+    run = _count_nearby.sized(core.work * len(queue) / core.n_states)
+    origins = core.n_states // 3, 2 * core.n_states // 3
+    return all(run(core, o, np.zeros(core.n_states, bool), queue) < len(queue) for o in origins)
 
 
 def _best_doorways(core: Core, edges: graph.Arrivals, goals: Mask, values: Numbers) -> Mask:
@@ -83,6 +91,6 @@ def solve_outwards(
     # From below, a state takes its value from the side of the goal, which has already settled.
     steps = min(1 / core.leak if core.leak else np.inf, 20 * levels)
     values[~goals] = min(values.min(), 0) + steps * min(core.reward.min(), 0)
-    stride = max(LEVELS_PER_STRIDE * core.n_states // levels, core.n_states // 2000, 16)
+    stride = max(_LEVELS_PER_STRIDE * core.n_states // levels, core.n_states // 2000, 16)
     in_place.slide_window(core, order, values, stride, residual / 4, relative)
     return values, edges

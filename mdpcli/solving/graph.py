@@ -154,7 +154,7 @@ def _search(core: Core, begin: Indices, end: Indices, stop_at_cycle: bool) -> Se
     count = core.n_states
     found = Search(np.empty(count, INDEX), np.zeros(count, INDEX))
     work = np.empty((count, 4), INDEX)
-    run = _depth_first.sized(count if stop_at_cycle else core.work)
+    run = _depth_first.sized(core.work)
     return found if run(begin, end, core.next_state, stop_at_cycle, found, work) else None
 
 

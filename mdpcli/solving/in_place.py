@@ -8,7 +8,7 @@ import numpy as np
 from mdpcli import messages
 from mdpcli.jit import helper, kernel
 from mdpcli.model.arrays import INDEX, Indices, Mask, Numbers
-from mdpcli.solving.core import Core
+from mdpcli.solving.core import Core, fetch_ahead
 from mdpcli.solving.graph import Arrivals
 
 
@@ -35,8 +35,9 @@ def _settled(core: Core, state: int, values: Numbers) -> Any:
 
 @kernel()
 def _one_pass(core: Core, order: Indices, values: Numbers) -> None:
-    for state in order:
-        values[state] = _settled(core, state, values)
+    for row in range(len(order)):
+        fetch_ahead(core, order, row)
+        values[order[row]] = _settled(core, order[row], values)
 
 
 def one_pass(core: Core, order: Indices, values: Numbers) -> None:
@@ -90,6 +91,7 @@ def _pack(core: Core, order: Indices, position: Indices, packed: Any) -> None:
     n_pairs = n_outcomes = 0
     for row in range(len(order)):
         state = order[row]
+        fetch_ahead(core, order, row)
         for pair in range(core.first_pair[state], core.first_pair[state + 1]):
             begin, leaving = n_outcomes, 0.0
             for outcome in range(core.first_outcome[pair], core.first_outcome[pair + 1]):

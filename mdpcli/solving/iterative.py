@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mdpcli.jit import kernel
-from mdpcli.model.arrays import Indices, Numbers
-from mdpcli.solving import goals, graph, in_place
-from mdpcli.solving.backups import mean_next
+from mdpcli.model.arrays import INDEX, Indices, Numbers
+from mdpcli.solving import goals, graph, in_place, sweeps
 from mdpcli.solving.core import Core
 from mdpcli.solving.krylov import LinearSolver
 from mdpcli.solving.proof import Ceilings
@@ -19,70 +17,23 @@ _FEW = 0.02
 _PATIENCE = 4
 
 
-@kernel()
-def _improve(
-    core: Core,
-    values: Numbers,
-    out: Numbers,
-    choice: Indices,
-    ceiling: Numbers,
-    drift: float,
-    start: int,
-    stop: int,
-) -> tuple[float, float, int]:
-    """A backup that skips the pairs whose Q cannot have risen to the best since it was computed."""
-    low, high, switches = math.inf, -math.inf, 0
-    for state in range(start, stop):
-        current = choice[state]
-        best = values[state]
-        if current >= 0:
-            best = core.reward[current] + core.gamma * mean_next(core, current, values)
-            ceiling[current] = best - drift
-            bar, chosen = best + 4 * core.unit * abs(best), current
-            for pair in range(core.first_pair[state], core.first_pair[state + 1]):
-                if ceiling[pair] + drift > bar and pair != current:
-                    q = core.reward[pair] + core.gamma * mean_next(core, pair, values)
-                    ceiling[pair] = q - drift
-                    if q > bar:
-                        best, bar, chosen = q, q, pair
-            if chosen != current:
-                choice[state] = chosen
-                switches += 1
-        out[state] = best
-        low, high = min(low, best - values[state]), max(high, best - values[state])
-    return low, high, switches
-
-
-@kernel()
-def _follow(
-    core: Core, values: Numbers, out: Numbers, choice: Indices, start: int, stop: int
-) -> tuple[float, float]:
-    low, high = math.inf, -math.inf
-    for state in range(start, stop):
-        pair, value = choice[state], values[state]
-        if pair >= 0:
-            value = core.reward[pair] + core.gamma * mean_next(core, pair, values)
-        out[state] = value
-        low, high = min(low, value - values[state]), max(high, value - values[state])
-    return low, high
-
-
 class _Search:
     """The values and policy so far, and what has been learnt of how they converge."""
 
     def __init__(self, core: Core, values: Numbers, edges: graph.Arrivals | None) -> None:
         self.core, self.values, self._edges = core, values, edges
         self._spare, self._backed_up = np.empty(core.n_states), np.zeros(core.n_states)
-        self.choice = core.first_pair[:-1].astype(np.int64)
-        terminal = core.is_terminal
-        self.choice[terminal] = -1
+        self.choice, self._chain = np.empty(core.n_states, np.int64), sweeps.Chain.empty(core)
+        choose = sweeps.choose_greedily.sized(core.n_pairs)
+        core.over_states(lambda a, b: choose(core, self.choice, self._chain, a, b), core.n_pairs)
         # With no terminal state, adding a constant to all values only shifts the residual.
-        self._centred = bool(core.leak) and not terminal.any()
+        self._centred = bool(core.leak) and not core.is_terminal.any()
         self._ending: Indices | None = None
         # At values of 0 each Q is its reward; `drift` bounds how far any has risen since.
         self.ceilings = Ceilings(core.reward.copy(), 0.0, 0.0)
         self._sweeps_pay, self._spreading_pays = bool(core.leak), True
-        self._solver = LinearSolver(core)
+        self.solver = LinearSolver(core)
+        self._batch = sweeps.BATCH + int(np.diff(core.first_pair).max()), 2
         self._shift = 0.0
         self.largest = 0.0
 
@@ -112,10 +63,9 @@ class _Search:
     def improve(self) -> tuple[float, int]:
         core = self.core
         self.note_movement()
-        run, (q, drift, _) = _improve.sized(core.work), self.ceilings
-        parts = core.over_states(
-            lambda a, b: run(core, self.values, self._spare, self.choice, q, drift, a, b)
-        )
+        run = sweeps.improve.sized(core.work)
+        state = core, self._chain, self.values, self._spare, self.choice, self.ceilings
+        parts = core.over_states(lambda a, b: run(*state, np.empty(self._batch, INDEX), a, b))
         return self._advance(parts), sum(part[2] for part in parts)
 
     def evaluate(self, residual: float, goal: float, final_goal: float) -> str:
@@ -128,17 +78,17 @@ class _Search:
             self._keep_ending()
         self._shift = 0.0
         # A near-exact evaluation costs little more, and may leave only local work.
-        self._solver.correct(self.choice, self.values, min(goal / residual, 0.1))
-        return "sparse factorisation" if self._solver.factorises else "Krylov evaluation"
+        self.solver.correct(self.choice, self.values, min(goal / residual, 0.1))
+        return "sparse factorisation" if self.solver.factorises else "Krylov evaluation"
 
     def _sweep(self, residual: float, goal: float) -> bool:
         core = self.core
         work = core.work * core.n_states / max(core.n_pairs, 1)
-        run = _follow.sized(work)
+        run = sweeps.follow.sized(work)
         history = [residual]
         while history[-1] > goal:
             parts = core.over_states(
-                lambda a, b: run(core, self.values, self._spare, self.choice, a, b), work
+                lambda a, b: run(self._chain, core.gamma, self.values, self._spare, a, b), work
             )
             history.append(self._advance(parts))
             if len(history) > 4 and not history[-1] < _SLOW_RATE**3 * history[-4]:
@@ -198,9 +148,32 @@ def approximate(
         best, stalls, taken = min(best, residual), stalls + stuck, taken + 1
         if not max(goal, floor) < residual < math.inf or stalls > _PATIENCE + taken // 2:
             break
+        if taken == 4 and start is None and search.solver.order is not None and _is_scattered(core):
+            return _renumbered(
+                core, search.solver.order, search.values, goal, relative, rounds
+            ), None
         # Evaluating further than the next improvement will undo is wasted.
-        depth = min(switches / core.n_states, 0.1, 0.8**taken)
+        share = switches / core.n_states if taken > 1 else 1.0
+        depth = min(math.sqrt(share) if search.solver.order is not None else share, 0.1, 0.8**taken)
         method = search.evaluate(residual, max(goal / 2, floor, depth * residual), max(goal, floor))
     search.centre()
     search.note_movement()
     return search.values, search.ceilings
+
+
+def _is_scattered(core: Core) -> bool:
+    """Whether the model outgrows the cache, and a state's successors are numbered far from it."""
+    if core.n_states < 20_000:
+        return False
+    states = np.arange(0, core.n_states, core.n_states // 500)
+    last = core.first_outcome[core.first_pair[states + 1]].astype(np.int64) - 1
+    return bool(np.median(np.abs(core.next_state[last] - states)) > core.n_states / 8)
+
+
+def _renumbered(
+    core: Core, order: Indices, values: Numbers, goal: float, relative: float, rounds: Rounds
+) -> Numbers:
+    """Go on in a copy that has neighbours side by side."""
+    position = np.argsort(order)
+    local, _ = core.merging(position, np.ones(core.n_pairs, dtype=bool))
+    return approximate(local, values[order], goal, relative, rounds)[0][position]

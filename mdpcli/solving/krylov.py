@@ -4,16 +4,17 @@ The states are put in depth-first order, successors first. An incomplete factori
 order is exact on acyclic parts and on chains, so only true cycles are left to iterate on.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mdpcli import messages
-from mdpcli.jit import kernel
+from mdpcli.jit import helper, kernel, prefetch
 from mdpcli.model.arrays import INDEX, Indices, Numbers
 from mdpcli.solving import graph
 from mdpcli.solving.backups import advantage
-from mdpcli.solving.core import Core
+from mdpcli.solving.core import Core, fetch_pair
 
 _MOST_ITERATIONS = 400
 _LONGEST_ROW_SEARCHED = 32
@@ -41,6 +42,10 @@ def _assemble(
     lower, upper = system.lower, system.upper
     n_lower = n_upper = 0
     for row in range(len(order)):
+        if row + 24 < len(order):
+            prefetch(choice, order[row + 24])
+            prefetch(core.first_outcome, choice[order[row + 16]])
+            fetch_pair(core, max(choice[order[row + 8]], 0))
         state = order[row]
         pair = choice[state]
         diagonal, pivot, residual = 1.0, 1.0, 0.0
@@ -72,29 +77,73 @@ def _assemble(
         system.diagonal[row], system.residual[row] = diagonal / pivot, residual / pivot
 
 
+@helper()
+def _row_sum(triangle: _Triangle, row: int, total: float, vector: Numbers) -> float:
+    for entry in range(triangle.first[row], triangle.first[row + 1]):
+        total += triangle.weight[entry] * vector[triangle.column[entry]]
+    return total
+
+
 @kernel()
-def _substitute(triangle: _Triangle, backwards: bool, vector: Numbers) -> None:
-    """Solve (I - triangle) x = vector, in place."""
+def _substitute(triangle: _Triangle, backwards: bool, start: int, vector: Numbers) -> None:
+    """Solve (I - triangle) x = vector, in place, from row `start` on."""
+    count = len(vector)
+    for step in range(start, count):
+        row = count - 1 - step if backwards else step
+        vector[row] = _row_sum(triangle, row, vector[row], vector)
+
+
+@kernel()
+def _apply(
+    system: _System, vector: Numbers, other: Numbers, out: Numbers, ahead: Numbers, behind: Numbers
+) -> tuple[float, float]:
+    """The preconditioned matrix times `vector`, at the price of one product (Eisenstat's trick).
+
+    Returns the result's dot products with `other` and with itself.
+    """
     count = len(vector)
     for step in range(count):
-        row = count - 1 - step if backwards else step
-        total = vector[row]
-        for entry in range(triangle.first[row], triangle.first[row + 1]):
-            total += triangle.weight[entry] * vector[triangle.column[entry]]
-        vector[row] = total
+        row = count - 1 - step
+        ahead[row] = _row_sum(system.upper, row, vector[row], ahead)
+    across = square = 0.0
+    for row in range(count):
+        start = vector[row] + (system.diagonal[row] - 2) * ahead[row]
+        behind[row] = _row_sum(system.lower, row, start, behind)
+        out[row] = result = behind[row] + ahead[row]
+        across, square = across + result * other[row], square + result * result
+    return across, square
+
+
+@kernel()
+def _step(
+    size: float,
+    along: Numbers,
+    image: Numbers,
+    shadow: Numbers,
+    solution: Numbers,
+    residual: Numbers,
+) -> tuple[float, float]:
+    """Move the solution. Returns the largest residual, and its dot product with `shadow`."""
+    largest = across = 0.0
+    for row in range(len(along)):
+        solution[row] += size * along[row]
+        residual[row] = left = residual[row] - size * image[row]
+        largest, across = max(largest, abs(left)), across + left * shadow[row]
+    return largest, across
 
 
 class LinearSolver:
-    """Evaluates one policy after another, keeping its buffers and what it learnt of the model."""
+    """Evaluates one policy after another, keeping what it learnt of the model."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
         self.factorises = False
+        self.order: Indices | None = None  # that of the last policy
 
     def correct(self, choice: Indices, values: Numbers, reduction: float) -> None:
         """Move `values` towards the policy's own, until the residual is `reduction` of what it was."""
         core, count = self._core, self._core.n_states
-        order = graph.search(core, choice).order
+        self.order = order = graph.search(core, choice).order
         position = np.empty(count, INDEX)
         position[order] = np.arange(count, dtype=INDEX)
         entries = int(
@@ -111,10 +160,15 @@ class LinearSolver:
         if not 0 < scale < np.inf:
             return
         np.divide(system.residual, scale, out=system.residual)
-        step = None if self.factorises else _bicgstab(system, reduction, entries + count)
-        if step is None:
-            self.factorises = True
-            step = _factorised(system)
+        # Past the last row that an earlier one depends on, substitution alone is exact.
+        cyclic = int(upper.column[: upper.first[-1]].max(initial=0)) + 1
+        head = _System(lower, upper, system.diagonal[:cyclic], system.residual[:cyclic])
+        work = entries * cyclic // count + cyclic
+        solved = None if self.factorises else _bicgstab(head, reduction, work)
+        self.factorises = solved is None
+        step = system.residual
+        step[:cyclic] = _factorised(head) if solved is None else solved
+        _substitute.sized(entries)(lower, False, cyclic, step)
         step *= scale
         values += step[position]
 
@@ -123,55 +177,37 @@ def _largest(vector: Numbers) -> float:
     return float(max(vector.max(), -vector.min()))
 
 
-def _dot(left: Numbers, right: Numbers) -> float:
-    # Not BLAS: its threads would make the last bits depend on the number of cores.
-    return np.einsum("i,i", left, right)  # type: ignore[no-any-return]
-
-
-def _bicgstab(system: _System, reduction: float, work: int) -> Numbers | None:
-    substitute = _substitute.sized(work / 2)
-    excess = system.diagonal - 2
-
-    def apply(vector: Numbers) -> Numbers:
-        """The preconditioned matrix, at the price of one product (Eisenstat's trick)."""
-        ahead = vector.copy()
-        substitute(system.upper, True, ahead)
-        result = excess * ahead
-        result += vector
-        substitute(system.lower, False, result)
-        result += ahead
-        return result
-
+def _bicgstab(system: _System, goal: float, work: int) -> Numbers | None:
+    """Its sums are taken in order, and not by BLAS, so that the cores cannot change the bits."""
+    substitute, apply, step = _substitute.sized(work), _apply.sized(work), _step.sized(work)
     residual = system.residual.copy()
-    substitute(system.lower, False, residual)
-    solution, goal = np.zeros(len(residual)), reduction
-    shadow, direction = residual.copy(), residual.copy()
-    rho = _dot(shadow, residual)
+    substitute(system.lower, False, 0, residual)
+    solution = np.zeros(len(residual))
+    image, smoothed, *scratch = (np.empty(len(residual)) for _ in range(4))
+    rho = first_rho = 0.0
+    if not residual.any():
+        return solution
     for iteration in range(_MOST_ITERATIONS):
         messages.progress(f"Evaluating a policy, step {iteration + 1}")
-        image = apply(direction)
-        alpha = rho / _dot(shadow, image)
-        solution += alpha * direction
-        residual -= alpha * image
-        if not _largest(residual) > goal:
-            break
-        smoothed = apply(residual)
-        omega = _dot(smoothed, residual) / _dot(smoothed, smoothed)
-        solution += omega * residual
-        residual -= omega * smoothed
-        if not _largest(residual) > goal:
-            break
-        previous, rho = rho, _dot(shadow, residual)
-        if abs(rho) < 1e-10 * np.sqrt(_dot(shadow, shadow) * _dot(residual, residual)):
+        if abs(rho) <= 1e-14 * first_rho:
             shadow, direction = residual.copy(), residual.copy()
-            rho = _dot(shadow, residual)
-        else:
-            direction -= omega * image
-            direction *= rho / previous * alpha / omega
-            direction += residual
+            rho = first_rho = float(np.einsum("i,i", shadow, shadow))
+        across, _ = apply(system, direction, shadow, image, *scratch)
+        alpha = rho / (across or math.nan)
+        largest, _ = step(alpha, direction, image, shadow, solution, residual)
+        if largest <= goal:
+            break
+        across, square = apply(system, residual, residual, smoothed, *scratch)
+        omega, previous = across / (square or math.nan), rho
+        largest, rho = step(omega, residual, smoothed, shadow, solution, residual)
+        if largest <= goal or not math.isfinite(rho):
+            break
+        direction -= np.multiply(image, omega, out=image)
+        direction *= rho / previous * alpha / (omega or math.nan)
+        direction += residual
     if not _largest(residual) <= goal:
         return None
-    substitute(system.upper, True, solution)
+    substitute(system.upper, True, 0, solution)
     return solution
 
 
@@ -182,7 +218,8 @@ def _factorised(system: _System) -> Numbers:
     messages.progress("Factorising a policy's equations")
     count = len(system.diagonal)
     matrix = sparse.diags_array(system.diagonal).tocsr()
-    for first, column, weight in (system.lower, system.upper):
+    for offsets, column, weight in (system.lower, system.upper):
+        first = offsets[: count + 1]
         entries = (
             weight[: first[-1]],
             column[: first[-1]].astype(np.int32),

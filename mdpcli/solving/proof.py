@@ -135,45 +135,71 @@ def prove(
     parts = core.over_states(
         lambda a, b: run(core, found, 2 * residual, tie_share, optimal, a, b), 2 * core.n_pairs
     )
+    excess = max(max(part[:2]) for part in parts)
     if core.exact:
         bound = residual
     elif core.leak:
-        bound = max(max(part[:2]) for part in parts) / core.leak
+        bound = excess / core.leak
     else:
-        optimal, bound = _undiscounted(core, values, found, optimal, solve)
+        optimal, bound = _undiscounted(core, values, found, optimal, excess, solve)
     return Proof(optimal, bound, residual, share, found.scale, sum(part[2] for part in parts))
 
 
+@kernel()
+def _rate(
+    core: Core, found: Advantages, change: Advantages, optimal: Mask, spoilers: Mask
+) -> float:
+    """The least c with which c × (the drop in height) covers each gain, and each listed loss."""
+    least, most = 0.0, math.inf
+    for marking in (False, True):
+        for pair in range(len(optimal)):
+            error = rounding(core, pair) * found.terms[pair]
+            excess = (abs(found.gain[pair]) if optimal[pair] else found.gain[pair]) + error
+            drop = -change.gain[pair] - rounding(core, pair) * change.terms[pair]
+            if marking:
+                spoilers[pair] = excess > least * drop
+            elif optimal[pair] or excess > 0:
+                if not drop > 0:
+                    return math.inf
+                least = max(least, excess / drop)
+            elif drop < 0:
+                most = min(most, excess / drop)
+        if least <= most:
+            return least
+    return math.inf
+
+
 def _undiscounted(
-    core: Core, values: Numbers, found: Advantages, optimal: Mask, solve: Callable[[Core], Numbers]
+    core: Core,
+    values: Numbers,
+    found: Advantages,
+    optimal: Mask,
+    excess: float,
+    solve: Callable[[Core], Numbers],
 ) -> tuple[Mask, float]:
     """Bound the steps by a function that every listed action is expected to lower."""
-    error = errors(core, found)
-    gains, loses = found.gain + error, error - found.gain
     free = core.but(reward=np.zeros(core.n_pairs), size=np.zeros(core.n_pairs))
 
     def attempt(height: Numbers) -> tuple[float, Mask]:
         """The bound that `height` gives, and the pairs that spoil it."""
         change, largest, _ = advantages(free, height)
-        drop = -change.gain - errors(core, change)
-        needed = optimal | (gains > 0)
-        if largest == math.inf or height.min() < 0 or not (drop[needed] > 0).all():
-            return math.inf, needed
-        rate = float((np.maximum(gains, loses * optimal)[needed] / drop[needed]).max(initial=0))
-        spoilers = ~needed & (gains > rate * drop)
-        return math.inf if spoilers.any() else rate * float(height.max()), spoilers
+        spoilers = np.zeros(core.n_pairs, dtype=bool)
+        rate = _rate.sized(2 * core.n_pairs)(core, found, change, optimal, spoilers)
+        sound = largest < math.inf and height.min() >= 0
+        return rate * float(height.max()) if sound and rate < math.inf else math.inf, spoilers
 
     # Where every step has a cost, the cost still to come is such a function.
-    if not (optimal & (core.reward >= 0) & ~core.may_enter(core.is_terminal)).any():
+    unpaid = optimal & (core.reward >= 0)
+    if not unpaid.any() or not (unpaid & ~core.may_enter(core.is_terminal)).any():
         top = 2 * np.abs(values).max() + core.size.max(initial=0)
         bound, _ = attempt(np.where(core.is_terminal, 0, top - values))
-        if bound < 1e4 * max(gains.max(initial=0), loses[optimal].max(initial=0)) * core.n_states:
+        if bound <= 1e4 * excess * core.n_states:
             return optimal, bound
 
     _, circling = graph.end_components(core, optimal)
     if circling.any():  # Steps that cost too little to show must still not go on for ever.
         optimal = graph.steered(core, circling, optimal & ~circling)
-    counted = optimal | (gains > 0)
+    counted = optimal | (found.gain + errors(core, found) > 0)
     for _ in range(10):
         stranded = ~core.any_pair(optimal) & ~core.is_terminal
         if stranded.any() or graph.end_components(core, counted)[1].any():

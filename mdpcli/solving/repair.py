@@ -91,6 +91,8 @@ class Repair:
 
     def lift_pairs(self, pairs: Mask) -> Mask:
         """Optimal pairs of the repaired model as those of the original, safe in any combination."""
+        if self.changes_nothing:
+            return pairs
         lifted = np.zeros(self.original.n_pairs, dtype=bool)
         if self.loops is None:
             lifted[self._origins()[pairs]] = True

@@ -45,14 +45,17 @@ def steps(core: Core, options: Options, must_end: bool) -> Iterator[Step]:
     values = core.fixed if options.initial_values is None else options.initial_values
     if options.algorithm == "vi":
         return _value_iteration(core, values, options.in_place)
-    weights = options.initial_weights
-    if weights is None:
-        weights = _weights(core, first_marked(np.ones(core.n_pairs, bool), core.first_pair))
+    weights = first_policy(core) if options.initial_weights is None else options.initial_weights
     return _policy_iteration(core, values, weights, options, must_end)
 
 
 def _weights(core: Core, choice: Indices) -> Numbers:
     return np.asarray(core.zeros(core.n_pairs) + core.marking(choice))
+
+
+def first_policy(core: Core) -> Numbers:
+    """Each state's first action."""
+    return _weights(core, first_marked(np.ones(core.n_pairs, bool), core.first_pair))
 
 
 def made_to_end(core: Core, weights: Numbers) -> Numbers:

@@ -13,17 +13,16 @@ import numpy as np
 
 from mdpcli import messages
 from mdpcli.errors import InputError, NoAnswer
-from mdpcli.model.arrays import Indices, Mask, Numbers, finite, first_marked
+from mdpcli.model.arrays import Mask, Numbers, finite, first_marked
 from mdpcli.solving import graph
 from mdpcli.solving.answer import MOST_STORED_VALUES, Answer, Options, Snapshot
 from mdpcli.solving.backups import sweep
 from mdpcli.solving.core import Core
-from mdpcli.solving.optimum import RELATIVE_TO_TOL, Optimum, Task, too_large, widened
+from mdpcli.solving.optimum import Optimum, Task, too_large, widened
 from mdpcli.solving.repair import NoTotal, Repair
 from mdpcli.solving.rounds import Rounds
-from mdpcli.solving.steps import NAMES, Step, best, made_to_end, steps
-
-_FIRST_FORECAST = 1024
+from mdpcli.solving.steps import NAMES, Step, best, first_policy, made_to_end, steps
+from mdpcli.solving.stopping import StoppingRule, gaps
 
 
 class _Trace:
@@ -44,16 +43,8 @@ class _Trace:
         self.snapshots.append(Snapshot(number, repair.lift_values(step.values), choice))
 
 
-def _gaps(values: Numbers, truth: Numbers) -> Numbers:
-    """Each value's distance from the truth; 0 where both are the same infinity."""
-    differs = np.asarray(values != truth, dtype=bool)
-    gaps = np.zeros(len(values), dtype=values.dtype)
-    gaps[differs] = np.abs(values[differs] - truth[differs])
-    return gaps
-
-
 def _bound(core: Core, values: Numbers, truth: Optimum) -> Any:
-    bound = _gaps(values, truth.values).max() + truth.bound
+    bound = gaps(values, truth.values).max() + truth.bound
     return bound if core.exact else widened(bound, np.abs(values[finite(values)]).max(initial=0))
 
 
@@ -95,21 +86,21 @@ def run(task: Task, options: Options) -> Answer:
     repair, notes = _model_to_run(task.core, truth, options)
     core, name = repair.core, NAMES[options.algorithm]
     options = _started(repair, options, notes)
-    rule = _Rule(task.core, repair, truth, options)
+    rule = StoppingRule(repair, truth, options)
     trace = _Trace(options.trace, repair)
     must_end = not (core.leak or core.worst)
     for number, step in enumerate(steps(core, options, must_end)):
         messages.progress(f"{name}, iteration {number}")
         trace.add(number, step)
-        verdict = rule.verdict(number, step) if number else None
+        verdict = rule.verdict(number, step)
         if verdict or number >= options.limit:
             break
 
     values, optimal = repair.lift_values(step.values), truth.optimal
     if verdict == "short":
         notes.append(
-            f"After {number:,} iterations, {name} would not have reached the answer"
-            f"{'' if core.exact else ' to within --tol'} in any reasonable time, so an exact evaluation finished the work."
+            f"After {number:,} iterations {name} was still short of the answer, and more would "
+            "not have reached it, so an exact evaluation finished the work."
         )
         values, number = truth.values, number + 1
         choice = first_marked(optimal, task.core.first_pair)
@@ -171,8 +162,7 @@ def _started(repair: Repair, options: Options, notes: list[str]) -> Options:
         values = None if values is None else repair.lower_values(values)
         weights = None if weights is None else repair.lower_weights(weights)
     if options.algorithm == "pi" and not (core.leak or core.worst):
-        first = first_marked(np.ones(core.n_pairs, bool), core.first_pair)
-        given = core.zeros(core.n_pairs) + core.marking(first) if weights is None else weights
+        given = first_policy(core) if weights is None else weights
         weights = made_to_end(core, given)
         if weights is not given:
             notes.append(
@@ -180,70 +170,3 @@ def _started(repair: Repair, options: Options, notes: list[str]) -> Options:
                 "a repaired one that heads for a terminal state there."
             )
     return replace(options, initial_values=values, initial_weights=weights)
-
-
-class _Rule:
-    """Says "met" when the stopping rule holds, and "short" when iterating cannot get there."""
-
-    def __init__(self, original: Core, repair: Repair, truth: Optimum, options: Options) -> None:
-        self._repair, self._truth, self._options = repair, truth, options
-        size = np.abs(np.where(finite(truth.values), truth.values, 0))
-        size = np.minimum(size, 1e300).astype(float)
-        relative = np.where(size > 10 * truth.bound, RELATIVE_TO_TOL * size, 1)
-        self._allowed = np.maximum(options.tol * np.minimum(relative, 1) * 0.9, 4e-16 * size)
-        self._exact = original.exact
-        self._policies: set[int] = set()
-        self._held: tuple[Indices | None, int] = (None, 0)
-        self._last_gap = math.inf
-
-    def is_near(self, values: Numbers) -> bool:
-        return bool((_gaps(values, self._truth.values) <= self._allowed).all())
-
-    def verdict(self, number: int, step: Step) -> str | None:
-        options, core = self._options, self._repair.core
-        repeated = not step.change
-        if options.algorithm == "pi":
-            assert step.choice is not None
-            if number == 1 and options.initial_weights is None:
-                self._policies.add(
-                    hash(np.where(core.is_terminal, -1, core.first_pair[:-1].astype(int)).tobytes())
-                )
-            elif number == 1 and options.initial_weights is not None:
-                whole = np.asarray(options.initial_weights == 1, dtype=bool)
-                self._policies.add(hash(first_marked(whole, core.first_pair).tobytes()))
-            repeated = hash(step.choice.tobytes()) in self._policies
-            self._policies.add(hash(step.choice.tobytes()))
-        if options.stop == "change" and step.change < options.tol:
-            return "met"
-        if options.stop == "policy":
-            choice, (before, held) = step.greedy(core)[1], self._held
-            held = held + 1 if before is not None and np.array_equal(choice, before) else 0
-            self._held = choice, held
-            if held >= options.patience:
-                return "met"
-        if options.algorithm == "pi" and not repeated:
-            return None
-        if options.stop != "bound" and options.algorithm != "pi":
-            return None
-        return self._by_bound(number, step, repeated)
-
-    def _by_bound(self, number: int, step: Step, repeated: bool) -> str | None:
-        options, core = self._options, self._repair.core
-        # The textbook rule: the change, times gamma / (1 - gamma), is within the tolerance.
-        small = step.change * core.gamma <= options.tol * (core.leak or 1)
-        forecast = number >= _FIRST_FORECAST and number & (number - 1) == 0
-        if not (small or repeated or forecast):
-            return None
-        values = self._repair.lift_values(step.values)
-        if (small or repeated) and self.is_near(values):
-            return "short" if self._exact and _gaps(values, self._truth.values).any() else "met"
-        if repeated and (options.algorithm != "mpi" or not sweep(core, step.values)[1]):
-            return "short"
-        if forecast and options.max_iterations is None:
-            gap = float(np.minimum(_gaps(values, self._truth.values), 1e300).sum())
-            rate, self._last_gap = gap / self._last_gap, gap
-            if self._exact or rate >= 1:
-                return "short"
-            if rate and math.log(options.tol / gap) / math.log(rate) * number / 2 > options.limit:
-                return "short"
-        return None
