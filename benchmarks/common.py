@@ -1,12 +1,14 @@
 """What the benchmarks share: loading a family as a user would, timing, and printing a table."""
 
 import statistics
+import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 
+import mdpcli
 from benchmarks.families import Model
 
 
@@ -18,6 +20,11 @@ def write_problem(model: Model, folder: Path) -> Path:
     lines = f"discount: {model.discount}", f"terminal: {model.terminal.tolist()}"
     path.write_text("\n".join([*lines, "transitions: rows.npz\n"]))
     return path
+
+
+def loaded(model: Model) -> mdpcli.Model:
+    with tempfile.TemporaryDirectory() as folder:
+        return mdpcli.load(write_problem(model, Path(folder)))
 
 
 def seconds(work: Callable[[], object], runs: int = 3) -> float:

@@ -10,15 +10,13 @@ import multiprocessing
 import signal
 import statistics
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
 import mdpcli
 from benchmarks import peers
-from benchmarks.common import print_head, print_row, write_problem
+from benchmarks.common import loaded, print_head, print_row
 from benchmarks.families import FAMILIES, Model, garnet, renumbered
 
 OURS = "mdp"
@@ -33,11 +31,10 @@ DEFAULT_PEERS = [
 
 
 def _ours(model: Model) -> peers.Solve:
-    with tempfile.TemporaryDirectory() as folder:
-        loaded = mdpcli.load(write_problem(model, Path(folder)))
+    fresh = loaded(model)
 
     def solve():
-        solution = mdpcli.solve(loaded, tol=peers.EPSILON)
+        solution = mdpcli.solve(fresh, tol=peers.EPSILON)
         assert solution.error_bound <= peers.EPSILON
         return lambda: peers.sign(model) * solution.values
 

@@ -14,26 +14,34 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from mdpcli.api.check import check as check
     from mdpcli.api.examples import examples as examples
+    from mdpcli.api.learn import learn as learn
     from mdpcli.api.problem import load as load
+    from mdpcli.api.simulate import simulate as simulate
     from mdpcli.api.solve import evaluate as evaluate
     from mdpcli.api.solve import solve as solve
     from mdpcli.errors import InputError as InputError
     from mdpcli.errors import MdpError as MdpError
     from mdpcli.errors import NoAnswer as NoAnswer
     from mdpcli.model.model import Model as Model
+    from mdpcli.results.learning import Learning as Learning
+    from mdpcli.results.simulation import Simulation as Simulation
     from mdpcli.results.solution import Solution as Solution
 
 # Loaded on first use, so that one command never pays for another's imports.
 _HOMES = {
     "InputError": "errors",
+    "Learning": "results.learning",
     "MdpError": "errors",
     "Model": "model.model",
     "NoAnswer": "errors",
+    "Simulation": "results.simulation",
     "Solution": "results.solution",
     "check": "api.check",
     "evaluate": "api.solve",
     "examples": "api.examples",
+    "learn": "api.learn",
     "load": "api.problem",
+    "simulate": "api.simulate",
     "solve": "api.solve",
 }
 

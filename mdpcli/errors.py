@@ -118,6 +118,11 @@ def suggestion(word: str, valid: Iterable[str], synonyms: Mapping[str, str] | No
     return f"; expected one of: {listing(candidates, 12)}" if candidates else ""
 
 
+def spelt(keyword: str) -> str:
+    """A keyword argument as the flag that it stands for."""
+    return "--" + keyword.replace("_", "-")
+
+
 def require_choice(flag: str, value: str, choices: Iterable[str]) -> None:
     """Refuse a value that is not one of a flag's choices."""
     choices = list(choices)

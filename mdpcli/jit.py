@@ -49,6 +49,11 @@ class Kernel(Generic[P, R]):
 
         return run
 
+    def expect(self, work: float) -> None:
+        """Say that at least this much work will come in small calls, so that none is done slowly."""
+        if work > PLAIN_BUDGET:
+            self._stays_plain(work)
+
     def _stays_plain(self, work: float) -> bool:
         global _plain_work
         forced = os.environ.get("MDP_COMPILE")

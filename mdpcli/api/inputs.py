@@ -2,21 +2,23 @@
 
 import os
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from mdpcli.errors import InputError, in_file, quoted
 from mdpcli.formats.numbers import NumberReader, Written
-from mdpcli.formats.side_files import SideFile, read_policy, read_values, side_file_name
+from mdpcli.formats.side_files import SideFile, read_policy, read_q, read_values, side_file_name
 from mdpcli.model.arrays import Numbers, numbers
 from mdpcli.model.model import Model
 from mdpcli.model.policy import Policy
+from mdpcli.model.strategy import Strategy
+from mdpcli.results.result import Result
 from mdpcli.results.solution import Solution
 from mdpcli.solving.solve import solve
 
-PolicyLike: TypeAlias = SideFile | Policy | Solution
-"""A file, `uniform`, `optimal`, a mapping from states to outcomes, or an earlier solution."""
+PolicyLike: TypeAlias = SideFile | Policy | Result
+"""A file, `uniform`, `optimal`, a mapping from states to outcomes, or an earlier result."""
 ValuesLike: TypeAlias = SideFile | Written | Numbers
 
 
@@ -25,6 +27,8 @@ def policy_from(given: PolicyLike, model: Model, worst: bool = False) -> Policy:
         same = given.model.states == model.states and given.model.actions == model.actions
         same = same and np.array_equal(given.model.pair_action, model.pair_action)
         given = given.as_policy() if same else given.policy
+    elif isinstance(given, Result):
+        given = given.document()
     if isinstance(given, Policy):
         if len(given.weights) != model.n_pairs:
             raise InputError("the policy belongs to another model")
@@ -57,6 +61,17 @@ def values_from(given: ValuesLike, model: Model) -> Numbers:
         assert not isinstance(given, int | float)
         return read_values(given, model)  # type: ignore[arg-type]
     return np.where(model.is_terminal, model.terminal_value, model.signed(values))
+
+
+def q_from(given: ValuesLike, model: Model) -> Numbers:
+    """A starting Q for each pair, as rewards to maximise."""
+    if isinstance(given, np.ndarray | list) or is_number(given):
+        return np.asarray(values_from(given, model)[model.pair_state])
+    return read_q(given, model)  # type: ignore[arg-type]
+
+
+def actor_from(given: Any, model: Model) -> tuple[Policy | Strategy, Model]:
+    return policy_from(given, model), model
 
 
 def is_number(given: object) -> bool:

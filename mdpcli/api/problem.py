@@ -3,12 +3,14 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+from mdpcli import messages
 from mdpcli.errors import InputError, in_file
 from mdpcli.formats.numbers import NumberReader, Written, fraction
-from mdpcli.formats.problem import read_horizon
+from mdpcli.formats.problem import read_horizon, with_start
 from mdpcli.formats.sources import open_problem
+from mdpcli.formats.tree import parse_yaml, to_node
 from mdpcli.model.model import Model
 
 Problem: TypeAlias = Model | str | os.PathLike[str]
@@ -22,6 +24,7 @@ def load(
     discount: Written | None = None,
     horizon: int | str | None = None,
     set: Parameters = None,
+    start: Any = None,
     exact: bool = False,
 ) -> Model:
     """Read a problem, or change a model. With `exact`, its numbers are fractions."""
@@ -46,7 +49,27 @@ def load(
         with in_file("--horizon"):
             model = replace(model, horizon=read_horizon(read, horizon))
         model = replace(model, overridden=(*model.overridden, "horizon"))
+    if start is not None:
+        with in_file("--start"):
+            model = _started(model, start)
     return model
+
+
+def _started(model: Model, start: Any) -> Model:
+    if isinstance(start, str) and start not in model.states:
+        is_bare_list = "," in start and all(
+            part.strip() in model.states for part in start.split(",")
+        )
+        if start.lstrip().startswith(("[", "{")):
+            start = parse_yaml(start)
+        elif is_bare_list or ": " in start:
+            start = parse_yaml(f"[{start}]" if is_bare_list else f"{{{start}}}")
+    return with_start(model, to_node(start))
+
+
+def remark_on_sensor(model: Model) -> None:
+    if model.sensor is not None:
+        messages.remark("The problem has a sensor, which is ignored here: the true state is seen.")
 
 
 def _rebuilt(old: Model, new: Model) -> Model:

@@ -4,8 +4,8 @@ from typing import Any, get_args
 
 from mdpcli import messages
 from mdpcli.api.inputs import PolicyLike, ValuesLike, policy_from, positive, setting, values_from
-from mdpcli.api.problem import Parameters, Problem, load
-from mdpcli.errors import InputError, NoAnswer, in_file, require_at_least, require_choice
+from mdpcli.api.problem import Parameters, Problem, load, remark_on_sensor
+from mdpcli.errors import InputError, NoAnswer, in_file, require_at_least, require_choice, spelt
 from mdpcli.formats.numbers import Written
 from mdpcli.model.model import Model
 from mdpcli.results.solution import Solution
@@ -97,7 +97,7 @@ def _method(model: Model, flags: dict[str, Any]) -> Algorithm:
     if model.horizon is not None:
         extra = [flag for flag in given if flag not in ("trace", "initial_values")]
         if extra or algo not in ("auto", "vi"):
-            flag = _spelt(extra[0]) if extra else f"--algo {algo}"
+            flag = spelt(extra[0]) if extra else f"--algo {algo}"
             raise InputError(f"{flag} does not apply with a horizon, where each stage is one sweep")
         return "vi"
     if algo == "auto" and given:
@@ -106,7 +106,7 @@ def _method(model: Model, flags: dict[str, Any]) -> Algorithm:
     for flag in given:
         if algo not in _METHODS_OF[flag]:
             methods = " or ".join(_METHODS_OF[flag])
-            raise InputError(f"{_spelt(flag)} applies to --algo {methods}, not {algo}")
+            raise InputError(f"{spelt(flag)} applies to --algo {methods}, not {algo}")
     if algo == "lp" and flags["nature"] == "worst":
         raise InputError("the worst case is not a linear program; use another --algo")
     return algo  # type: ignore[no-any-return]
@@ -116,16 +116,12 @@ def _is_default(value: object) -> bool:
     return value is None or value is False or (isinstance(value, str) and value == "bound")
 
 
-def _spelt(flag: str) -> str:
-    return "--" + flag.replace("_", "-")
-
-
 def _prepared(model: Model, flags: dict[str, Any]) -> tuple[Options, dict[str, Any]]:
     """The solver's options, and the settings to report."""
     for flag, choices in (("algo", Algorithm), ("stop", Stop), ("nature", Nature)):
-        require_choice(_spelt(flag), flags[flag], get_args(choices))
+        require_choice(spelt(flag), flags[flag], get_args(choices))
     for flag, least in (("iterations", 0), ("sweeps", 1), ("patience", 1), ("max_iterations", 1)):
-        require_at_least(_spelt(flag), flags.get(flag), least)
+        require_at_least(spelt(flag), flags.get(flag), least)
     if flags.get("patience") is not None and flags["stop"] != "policy":
         raise InputError("--patience goes with --stop policy")
     if flags["iterations"] is not None and flags["stop"] != "bound":
@@ -134,8 +130,7 @@ def _prepared(model: Model, flags: dict[str, Any]) -> tuple[Options, dict[str, A
         with in_file("--explain"):
             model.states.require(flags["explain"], "state")
     model.require_discount()
-    if model.sensor is not None:
-        messages.remark("The problem has a sensor, which is ignored here: the true state is seen.")
+    remark_on_sensor(model)
 
     values, policy = flags["initial_values"], flags.get("initial_policy")
     defaults = Options()

@@ -24,7 +24,12 @@ PROBLEM_HELP = "A file, - for stdin, example:NAME, or gym:ID."
 ProblemArgument = Annotated[str, typer.Argument(metavar="PROBLEM", help=PROBLEM_HELP)]
 Exact = Annotated[bool, flag("--exact", "Work in fractions.")]
 Seed = Annotated[int, option("The seed of the random numbers (default 0).", metavar="S")]
-Jobs = Annotated[int, option("Use this many processes; the result is the same.", metavar="N")]
+Jobs = Annotated[int, option("Use this many cores; the result is the same.", metavar="N")]
+Start = Annotated[
+    str | None,
+    option("Override the start: a state, [a, b] or {a: 0.2, b: 0.8}.", metavar="OUTCOME"),
+]
+ObserveFirst = Annotated[bool, flag("--observe-first", "Read the sensor before the first action.")]
 POLICY_HELP = "A file, `uniform` or `optimal`."
 
 

@@ -64,6 +64,11 @@ def read_horizon(read: NumberReader, written: Node | str | int) -> int:
     return horizon
 
 
+def with_start(model: Model, node: Node) -> Model:
+    read = NumberReader(model.parameters, model.exact)
+    return replace(model, start=over_states(node, "`start`", model.states, read))
+
+
 def _read(form: Form) -> Model:
     top, faults = form.top, form.faults
     discount = horizon = None
@@ -78,8 +83,7 @@ def _read(form: Form) -> Model:
     model = _read_form(form)
     if "start" in top:
         with faults:
-            start = over_states(top["start"], "`start`", model.states, form.read)
-            model = replace(model, start=start)
+            model = with_start(replace(model, parameters=form.read.parameters), top["start"])
     return replace(
         model,
         name=str(top.get("name", "")).strip(),

@@ -76,6 +76,10 @@ class Rows:
     def cell(self, column: str, row: int) -> Text:
         return text_at(self.columns[column][row], self.lines[row])
 
+    def take(self, rows: Sequence[int]) -> "Rows":
+        columns = {title: [cells[row] for row in rows] for title, cells in self.columns.items()}
+        return Rows(dict(columns), [self.lines[row] for row in rows], self.separator)
+
     def indices(self, column: str, names: Names, kind: str, empty: int | None = None) -> Indices:
         """A column of names as their positions. An empty cell gives `empty`, if that is given."""
         cells = self.columns[column]

@@ -12,7 +12,7 @@ from mdpcli.formats.nodes import ANY, as_entries, as_list, fields, required
 from mdpcli.formats.numbers import NumberReader
 from mdpcli.formats.outcomes import outcome
 from mdpcli.formats.rows import TABLE_SUFFIXES, Header, Rows, read_rows
-from mdpcli.formats.tree import Entries, Node, parse_yaml, to_node
+from mdpcli.formats.tree import Entries, Node, Text, parse_yaml, to_node
 from mdpcli.model.arrays import Indices, Numbers, filled, number, numbers, reduce_runs
 from mdpcli.model.build import normalised
 from mdpcli.model.model import Model
@@ -118,10 +118,8 @@ def _policy_from_rows(rows: Rows, model: Model, read: NumberReader) -> list[Numb
     chance = filled(len(rows), 1, model.exact)
     if "probability" in rows.columns:
         chance = rows.numbers("probability", read, 1)
-    width = len(model.actions)
-    codes = np.append(model.pair_state.astype(np.int64) * width + model.pair_action, -1)
-    pair = np.searchsorted(codes[:-1], state * width + action)
-    for row in np.flatnonzero((action >= 0) & (codes[pair] != state * width + action))[:1]:
+    pair = model.find_pairs(state, action)
+    for row in np.flatnonzero((action >= 0) & (pair < 0))[:1]:
         model.require_pair(state[row], rows.cell("action", row))
     stages = []
     for stage in _stages(rows, read):
@@ -169,3 +167,24 @@ def read_values(source: SideFile, model: Model) -> Numbers:
             listed = [model.states.require(name, "state") for name in entries]
             values[listed] = numbers(list(map(read, entries.values())), model.exact)
     return np.where(model.is_terminal, model.terminal_value, model.signed(values))
+
+
+def read_q(source: SideFile, model: Model) -> Numbers:
+    """Q for each pair, from {state: {action: q}}; or from a file of values, alike for all actions."""
+    if _is_table(source):
+        return read_values(source, model)[model.pair_state]
+    read = NumberReader(model.parameters, model.exact)
+    with in_file(side_file_name(source)):
+        root = as_entries(read_tree(source), "the values")
+        entries = _section(
+            root, "q" if isinstance(root.get(Text("q")), Entries) else "values", model
+        )
+        q = filled(model.n_pairs, 0, model.exact)
+        for name, node in entries.items():
+            state = model.states.require(name, "state")
+            if isinstance(node, Entries):
+                for action, amount in node.items():
+                    q[model.require_pair(state, action)] = read(amount)
+            else:
+                q[model.first_pair[state] : model.first_pair[state + 1]] = read(node)
+    return model.signed(q)

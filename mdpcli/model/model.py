@@ -64,6 +64,7 @@ class Model:
     horizon: int | None = None
     sensor: Sensor | None = None
     layout: Layout | None = None
+    plant: Any = None
     name: str = ""
     description: str = ""
     source: str = "<model>"  # PROBLEM, as the user gave it
@@ -139,6 +140,21 @@ class Model:
         pairs = self.pairs(state)
         pair = pairs.start + int(self.pair_action[pairs.start : pairs.stop].searchsorted(action))
         return pair if pair in pairs and self.pair_action[pair] == action else None
+
+    def find_pairs(self, states: Indices, actions: Indices) -> Indices:
+        """The pair of each state and action, or -1."""
+        width = len(self.actions)
+        codes = np.append(self.pair_state.astype(np.int64) * width + self.pair_action, -1)
+        wanted = states.astype(np.int64) * width + actions
+        pairs = np.searchsorted(codes[:-1], wanted)
+        return np.where((codes[pairs] == wanted) & (actions >= 0) & (states >= 0), pairs, -1)
+
+    def table_at_rest(self) -> int:
+        """The sensor's table for a reading that follows no action."""
+        if self.sensor is None or self.sensor.table_at_rest is None:
+            lack = "no sensor" if self.sensor is None else "only readings that depend on an action"
+            raise InputError(f"nothing can be observed without an action: the problem has {lack}")
+        return self.sensor.table_at_rest
 
     def require_pair(self, state: int, action: str, at: object = None) -> int:
         """The pair of `state` and the named action; else an error that lists the open actions."""

@@ -93,6 +93,17 @@ def is_drawn(model: Model, view: View) -> bool:
     return view.width is not None or layout.state_at.size <= _MOST_MAP_CELLS
 
 
+def symbols(model: Model) -> Indices:
+    """What the map has at each state; "" for a free cell."""
+    layout = model.layout
+    assert layout is not None
+    texts, placed = np.full(model.n_states, "", dtype=object), layout.state_at >= 0
+    texts[layout.state_at[placed]] = np.array(layout.symbols, dtype=object)[
+        layout.symbol_at[placed]
+    ]
+    return texts
+
+
 def board(
     layout: Layout,
     title: str,
@@ -169,8 +180,7 @@ def _value_maps(
     layout = model.layout
     assert layout is not None
     shade = shades(model.signed(values))
-    symbol_of = np.zeros(model.n_states, dtype=int)
-    symbol_of[layout.state_at[layout.state_at >= 0]] = layout.symbol_at[layout.state_at >= 0]
+    symbol_of = symbols(model)
     joint = "" if not "".join(layout.glyphs).isascii() else "|"
 
     def numbers(states: Indices) -> list[str]:
@@ -178,9 +188,9 @@ def _value_maps(
 
     def marks(states: Indices, most: int = _MOST_TIES_IN_A_CELL) -> list[str]:
         if marked is None:
-            return [layout.symbols[symbol] for symbol in symbol_of[states]]
+            return list(symbol_of[states])
         actions = marked_actions(model, marked, states, layout.glyphs)
-        ends = [layout.symbols[symbol] or "·" for symbol in symbol_of[states]]
+        ends = [symbol or "·" for symbol in symbol_of[states]]
         return [
             joint.join(glyphs[:most]) + "…" * (len(glyphs) > most) if glyphs else end
             for glyphs, end in zip(actions, ends, strict=True)

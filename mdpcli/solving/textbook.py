@@ -89,12 +89,15 @@ def run(task: Task, options: Options) -> Answer:
     rule = StoppingRule(repair, truth, options)
     trace = _Trace(options.trace, repair)
     must_end = not (core.leak or core.worst)
-    for number, step in enumerate(steps(core, options, must_end)):
-        messages.progress(f"{name}, iteration {number}")
-        trace.add(number, step)
-        verdict = rule.verdict(number, step)
-        if verdict or number >= options.limit:
-            break
+    try:
+        for number, step in enumerate(steps(core, options, must_end)):
+            messages.progress(f"{name}, iteration {number}")
+            trace.add(number, step)
+            verdict = rule.verdict(number, step)
+            if verdict or number >= options.limit:
+                break
+    except NoTotal:  # A policy on the way has no value to improve on.
+        verdict = "short"
 
     values, optimal = repair.lift_values(step.values), truth.optimal
     if verdict == "short":

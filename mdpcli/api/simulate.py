@@ -1,0 +1,93 @@
+"""`simulate`."""
+
+import math
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mdpcli.api.inputs import PolicyLike, actor_from, setting
+from mdpcli.api.problem import Parameters, Problem, load
+from mdpcli.errors import InputError, NoAnswer, require_at_least, spelt
+from mdpcli.formats import files
+from mdpcli.formats.numbers import Written
+from mdpcli.learning import simulation
+from mdpcli.learning.comparison import from_start
+from mdpcli.model.model import Model
+from mdpcli.model.policy import Policy
+from mdpcli.model.strategy import Strategy
+from mdpcli.render import data
+from mdpcli.results.simulation import Simulation
+from mdpcli.solving.solve import evaluate
+
+MOST_EPISODES = 200_000_000
+_NEGLIGIBLE_WEIGHT = 1e-6
+
+
+def simulate(
+    problem: Problem,
+    policy: PolicyLike | Strategy,
+    *,
+    episodes: int | None = None,
+    max_steps: int | None = None,
+    seed: int = 0,
+    start: Any = None,
+    record: str | Path | None = None,
+    show: bool = False,
+    observe_first: bool = False,
+    discount: Written | None = None,
+    horizon: int | str | None = None,
+    set: Parameters = None,
+) -> Simulation:
+    """Run a policy or a saved strategy, and compare its mean return with the exact value."""
+    for flag, value, least in (
+        ("episodes", episodes, 1),
+        ("max_steps", max_steps, 1),
+        ("seed", seed, 0),
+    ):
+        require_at_least(spelt(flag), value, least)
+    if (episodes or 0) > MOST_EPISODES:
+        raise InputError(f"--episodes is past the limit of {MOST_EPISODES:,}")
+    model = load(problem, discount=discount, horizon=horizon, set=set, start=start)
+    actor, model = actor_from(policy, model)
+    if isinstance(actor, Strategy):
+        if observe_first and not actor.looks_first:
+            raise InputError("the strategy was planned without --observe-first")
+        observe_first = actor.looks_first
+    episodes = episodes or 1000
+    longest = min(max_steps or model.horizon or _longest_episode(model), model.horizon or 2**62)
+    if isinstance(actor, Policy) and actor.stages and longest != model.horizon:
+        raise InputError(
+            "--max-steps cannot cut a policy that counts the steps left; use --horizon"
+        )
+    settings = {"policy": setting(policy), "episodes": episodes, "max_steps": longest, "seed": seed}
+    settings |= {
+        "start": None if start is None else str(start),
+        "record": setting(record),
+        "show": show,
+        "observe_first": observe_first,
+    }
+
+    recorded = episodes if record is not None else int(show)
+    ran = simulation.simulate(model, actor, episodes, longest, seed, recorded, observe_first)
+    result = Simulation(model, settings, *ran, _predicted(model, actor))
+    if record is not None:
+        files.write_all({str(record): data.to_rows_file(result.step_table(episodes), record)})
+    return result
+
+
+def _longest_episode(model: Model) -> int:
+    """Long enough that the discount leaves nothing that matters."""
+    discount = model.gamma
+    if discount == 1:
+        return (
+            min(max(10_000, 100 * model.n_states), 1_000_000) if model.is_terminal.any() else 1000
+        )
+    steps = math.ceil(math.log(_NEGLIGIBLE_WEIGHT) / math.log(discount)) if discount else 1
+    return min(max(steps, 1000 if model.is_terminal.any() else 1), 1_000_000)
+
+
+def _predicted(model: Model, actor: Policy | Strategy) -> dict[str, Any]:
+    with suppress(NoAnswer):
+        if isinstance(actor, Policy):
+            return {"mean_return": model.signed(from_start(model, evaluate(model, actor).values))}
+    return {}

@@ -1,0 +1,133 @@
+"""Episodes files: the rows that `--replay` reads and `--record` writes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mdpcli.errors import InputError, in_file
+from mdpcli.formats.nodes import WORDS
+from mdpcli.formats.numbers import NumberReader
+from mdpcli.formats.rows import Header, Rows, read_rows, rows_from_tree
+from mdpcli.formats.side_files import side_file_name
+from mdpcli.formats.table import AMOUNT_COLUMNS
+from mdpcli.formats.tree import to_node
+from mdpcli.model.arrays import Indices, filled
+from mdpcli.model.build import Transitions, build_model
+from mdpcli.model.experience import Experience
+from mdpcli.model.model import Model, require_size
+from mdpcli.model.names import Names
+
+RowSource = str | Path | Sequence[Mapping[str, Any]]
+"""A file, or in Python its rows."""
+
+HEADER = Header(
+    ("state", "next"),
+    ("episode", "action", *AMOUNT_COLUMNS, "next_action", "observation", "step"),
+    {"next_state": "next", "s": "state", "a": "action", "r": "reward", "s'": "next", **WORDS},
+)
+
+
+def rows_of(source: RowSource, header: Header) -> Rows:
+    if isinstance(source, str | Path):
+        return read_rows(source, header)
+    return rows_from_tree(to_node(source), header)
+
+
+def read_episodes(
+    source: RowSource,
+    model: Model | None,
+    exact: bool,
+    discount: Fraction | None,
+    needs_actions: bool,
+) -> tuple[Model, Experience]:
+    """The steps, and a model that has all their pairs: `model` itself, if it does."""
+    with in_file(side_file_name(source)):
+        rows = _steps_only(rows_of(source, HEADER))
+        words = [column for column in AMOUNT_COLUMNS if column in rows.columns]
+        if len(words) != 1:
+            raise InputError("the rows need exactly one column of reward, cost or loss")
+        if "action" not in rows.columns and needs_actions:
+            raise InputError("the column 'action' is missing")
+        word = WORDS[words[0]]
+        blank = [""] * len(rows)
+        rows = replace(rows, columns={"action": blank, "next_action": blank, **rows.columns})
+        given = model is not None
+        if model is None:
+            model = replace(_all_open(rows, exact), word=word, exact_discount=discount)
+            model = replace(model, source=side_file_name(source))
+        elif (word == "reward") != (model.word == "reward"):
+            raise InputError(f"the rows give a {word}, but the problem is in {model.word}s")
+        steps = Experience(
+            episode=_episode_numbers(rows),
+            state=rows.indices("state", model.states, "state"),
+            action=rows.indices("action", model.actions, "action", None if needs_actions else -1),
+            reward=model.signed(rows.numbers(words[0], NumberReader(model.parameters, exact))),
+            next_state=rows.indices("next", model.states, "state", -1),
+            next_action=rows.indices("next_action", model.actions, "action", -1),
+            observation=np.full(len(rows), -1),
+        )
+    return _with_pairs(model, steps) if given else model, steps
+
+
+def _steps_only(rows: Rows) -> Rows:
+    """Without the rows of a record that hold only the first observation."""
+    if "observation" in rows.columns and "" in rows.columns["state"]:
+        cells = zip(rows.columns["state"], rows.columns["observation"], strict=True)
+        rows = rows.take([row for row, (state, seen) in enumerate(cells) if state or not seen])
+    if not len(rows):
+        raise InputError("there are no steps")
+    return rows
+
+
+def _episode_numbers(rows: Rows) -> Indices:
+    """A new label starts an episode, and an empty one carries on. With none, an end starts one."""
+    if "episode" not in rows.columns:
+        return np.cumsum([0, *(not cell for cell in rows.columns["next"][:-1])])
+    numbers, label, count = [], "", -1
+    for cell in rows.columns["episode"]:
+        if count < 0 or cell not in ("", label):
+            label, count = cell, count + 1
+        numbers.append(count)
+    return np.array(numbers)
+
+
+def _skeleton(states: Names, actions: Names, state: Indices, action: Indices, exact: bool) -> Model:
+    """A model that says only which actions are open where."""
+    ones, zeros = (filled(len(state), value, exact) for value in (1, 0))
+    terminal = np.bincount(state, minlength=len(states)) == 0
+    return build_model(states, actions, Transitions(state, action, state, ones, zeros), terminal)
+
+
+def _all_open(rows: Rows, exact: bool) -> Model:
+    met = (
+        name
+        for step in zip(rows.columns["state"], rows.columns["next"], strict=True)
+        for name in step
+    )
+    states = Names.of(filter(None, dict.fromkeys(met)))
+    used = dict.fromkeys([*rows.columns["action"], *rows.columns["next_action"]])
+    actions = Names.of([*filter(None, used)] or ["step"])
+    require_size(len(states), len(states) * len(actions), exact)
+    state, action = np.divmod(np.arange(len(states) * len(actions)), len(actions))
+    return _skeleton(states, actions, state, action, exact)
+
+
+def _with_pairs(model: Model, steps: Experience) -> Model:
+    state = np.concatenate([steps.state, steps.next_state])
+    action = np.concatenate([np.maximum(steps.action, 0), steps.next_action])
+    named = np.concatenate(
+        [(steps.action >= 0) | model.is_terminal[steps.state], steps.next_action >= 0]
+    )
+    new = named & (state >= 0) & (model.find_pairs(state, action) < 0)
+    if not new.any():
+        return model
+    state, action = np.unique([state[new], action[new]], axis=1)
+    state, action = np.append(model.pair_state, state), np.append(model.pair_action, action)
+    wider = _skeleton(model.states, model.actions, state, action, model.exact)
+    kept = ("word", "exact_discount", "name", "source", "parameters", "layout")
+    ends = np.where(wider.is_terminal, model.terminal_value, wider.terminal_value)
+    return replace(wider, terminal_value=ends, **{name: getattr(model, name) for name in kept})

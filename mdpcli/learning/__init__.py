@@ -1,0 +1,1 @@
+"""Learning from samples, replaying given ones, and simulating a policy."""

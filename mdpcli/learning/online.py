@@ -1,0 +1,225 @@
+"""Learning by acting: the loop that draws samples and feeds them to an update rule."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpcli import messages
+from mdpcli.jit import Kernel, helper, kernel
+from mdpcli.learning import rules
+from mdpcli.learning.exploration import BOLTZMANN, GIVEN_POLICY, boltzmann, epsilon_greedy
+from mdpcli.learning.rules import DOUBLE_Q, MC, SARSA, TD, Episode, Rule, Sample, Tuning
+from mdpcli.learning.sampling import Lottery, Uniforms, World, draw
+from mdpcli.learning.schedules import VISITS, at_visit, in_episode
+from mdpcli.learning.table import Table, Traces, new_table, new_traces, refresh, settle
+from mdpcli.model.arrays import INDEX, Indices, Numbers, offsets_from
+from mdpcli.model.model import Model
+
+UNLIMITED = 2**62
+_MOST_NUMBERS_A_STEP = 8
+_WORK_A_STEP = 12
+STATE, PAIR, LENGTH, EPISODES, STEPS = range(5)
+RETURN, RATE, EXPLORATION = range(3)
+
+
+class Budget(NamedTuple):
+    episodes: int
+    steps: int
+    longest_episode: int
+    exploring_starts: bool
+
+
+class Place(NamedTuple):
+    """Where the loop stopped, so that it can go on with the next chunk of numbers."""
+
+    counts: Indices
+    amounts: Numbers
+    state_visits: Indices  # only for a schedule of ε or temperature by visits
+
+
+@helper()
+def _exploration(tuning: Tuning, place: Place, state: int, episode_value: float, more: int) -> Any:
+    if tuning.exploration.kind != VISITS:
+        return episode_value
+    return at_visit(tuning.exploration, episode_value, place.state_visits[state] + more)
+
+
+@helper()
+def _choose(
+    explore: int,
+    table: Table,
+    behaviour: Lottery,
+    tuning: Tuning,
+    place: Place,
+    state: int,
+    exploration: float,
+    uniforms: Numbers,
+    at: int,
+) -> tuple[Any, int]:
+    if explore == GIVEN_POLICY:
+        return draw(behaviour, state, uniforms, at)
+    if tuning.exploration.kind == VISITS:
+        place.state_visits[state] += 1
+    amount = _exploration(tuning, place, state, exploration, 0)
+    if explore == BOLTZMANN:
+        return boltzmann(table, state, amount, uniforms[at]), at + 1
+    return epsilon_greedy(table, state, amount, uniforms[at]), at + 1
+
+
+@cache
+def _loop_for(rule: Rule) -> Kernel[..., tuple[int, int]]:
+    algorithm, explore, traced, cuts = rule
+    # These must know the next action before they update.
+    looks_ahead = algorithm == SARSA or cuts
+
+    def loop(
+        world: World,
+        behaviour: Lottery,
+        table: Table,
+        traces: Traces,
+        episode: Episode,
+        tuning: Tuning,
+        budget: Budget,
+        place: Place,
+        uniforms: Numbers,
+        returns: Numbers,
+    ) -> tuple[int, int]:
+        """Returns how many numbers were used, and how many episodes were finished."""
+        counts, amounts = place.counts, place.amounts
+        state, pair, length, steps = counts[STATE], counts[PAIR], counts[LENGTH], counts[STEPS]
+        total, rate, exploration = amounts[RETURN], amounts[RATE], amounts[EXPLORATION]
+        at = finished = 0
+        enough = len(uniforms) - _MOST_NUMBERS_A_STEP
+        while at < enough and finished < len(returns):
+            if state < 0:
+                if counts[EPISODES] >= budget.episodes or steps >= budget.steps:
+                    break
+                progress = max(counts[EPISODES] / max(budget.episodes - 1, 1), steps / budget.steps)
+                rate = in_episode(tuning.rate, counts[EPISODES], progress)
+                exploration = in_episode(tuning.exploration, counts[EPISODES], progress)
+                state, at = draw(world.starts, 0, uniforms, at)
+                pair, length, total = -1, 0, 0.0
+                if budget.exploring_starts:
+                    first, last = behaviour.first[state], behaviour.first[state + 1]
+                    pair, at = first + int(uniforms[at] * (last - first)), at + 1
+            ended = table.first_slot[state] == table.first_slot[state + 1]
+            room = min(budget.longest_episode - length, budget.steps - steps)
+            taken = 0
+            while not ended and taken < room and at < enough + 2:
+                if pair < 0:
+                    if traced:
+                        refresh(table, traces, state)
+                    pair, at = _choose(
+                        explore, table, behaviour, tuning, place, state, exploration, uniforms, at
+                    )
+                outcome, at = draw(world.outcomes, pair, uniforms, at)
+                following, reward = world.next_state[outcome], world.reward[outcome]
+                ended = table.first_slot[following] == table.first_slot[following + 1]
+                next_pair = -1
+                if looks_ahead and not ended:
+                    if traced:
+                        refresh(table, traces, following)
+                    next_pair, at = _choose(
+                        explore,
+                        table,
+                        behaviour,
+                        tuning,
+                        place,
+                        following,
+                        exploration,
+                        uniforms,
+                        at,
+                    )
+                if algorithm == MC:
+                    episode.state[length + taken], episode.reward[length + taken] = state, reward
+                else:
+                    slot = table.first_slot[state] + 0 if algorithm == TD else pair
+                    sample = Sample(state, slot, reward, following, next_pair)
+                    amount = _exploration(tuning, place, following, exploration, 1)
+                    rules.update(
+                        algorithm,
+                        explore,
+                        traced,
+                        cuts,
+                        table,
+                        traces,
+                        tuning,
+                        sample,
+                        rate,
+                        amount,
+                        uniforms[at],
+                    )
+                    at += 1 if algorithm == DOUBLE_Q else 0
+                state, pair, total, taken = following + 0, next_pair, total + reward, taken + 1
+            length, steps = length + taken, steps + taken
+            if ended or taken == room:
+                if algorithm == MC:
+                    rules.finish_episode(table, tuning, episode, length, state, rate)
+                if traced:
+                    settle(table, traces, False)
+                returns[finished] = total + table.best[state] if ended else total
+                state, finished = -1, finished + 1
+                counts[EPISODES] += 1
+        counts[STATE], counts[PAIR], counts[LENGTH], counts[STEPS] = state, pair, length, steps
+        amounts[RETURN], amounts[RATE], amounts[EXPLORATION] = total, rate, exploration
+        return at, finished
+
+    loop.__qualname__ = "loop_" + "_".join(str(int(choice)) for choice in rule)  # Names its cache.
+    return kernel()(loop)
+
+
+class Learnt(NamedTuple):
+    """One run."""
+
+    q: Numbers  # (slots,)
+    visits: Indices  # (slots,)
+    returns: Numbers  # (episodes,)
+    steps: int
+
+
+def slots_of(model: Model, rule: Rule) -> Indices:
+    return offsets_from(~model.is_terminal) if rule.predicts else model.first_pair
+
+
+def new_episode(model: Model, rule: Rule, longest: int) -> Episode:
+    room, states = (longest, model.n_states) if rule.algorithm == MC else (0, 0)
+    return Episode(
+        np.empty(room, INDEX), np.empty(room, model.reward.dtype), np.empty(states, np.int64)
+    )
+
+
+class Trainer:
+    """Runs one learner in one model, as many times as wanted. Threads may share it."""
+
+    def __init__(self, model: Model, rule: Rule, tuning: Tuning, budget: Budget, initial: Numbers):
+        self._model, self._rule, self._tuning, self._budget = model, rule, tuning, budget
+        self._initial = initial
+        anywhere = ~model.is_terminal / (~model.is_terminal).sum()
+        self._world = World.of(model, anywhere if budget.exploring_starts else None)
+        self._behaviour = Lottery(model.first_pair.copy(), np.empty(0), np.empty(0, INDEX))
+        if rule.explore == GIVEN_POLICY:
+            self._behaviour = Lottery.of(model.first_pair, tuning.policy)
+
+    def run(self, seed: int, number: int, runs: int) -> Learnt:
+        model, rule, budget = self._model, self._rule, self._budget
+        table = new_table(
+            slots_of(model, rule), self._initial, model.terminal_value, rule.algorithm == DOUBLE_Q
+        )
+        place = Place(np.array([-1, -1, 0, 0, 0]), np.zeros(3), np.zeros(model.n_states, np.int64))
+        traces = new_traces(table, rule.traced)
+        episode = new_episode(model, rule, min(budget.longest_episode, budget.steps))
+        state = self._world, self._behaviour, table, traces, episode, self._tuning, budget, place
+        loop, stream, counts = _loop_for(rule), Uniforms(seed, number), place.counts
+        returns, batch = bytearray(), np.empty(8192)
+        used = 0
+        loop.expect(_WORK_A_STEP * runs * min(budget.steps, 3 * budget.episodes))
+        while counts[STATE] >= 0 or (
+            counts[EPISODES] < budget.episodes and counts[STEPS] < budget.steps
+        ):
+            uniforms = stream.after(used)
+            used, finished = loop.sized(_WORK_A_STEP * len(uniforms) / 2)(*state, uniforms, batch)
+            returns += batch[:finished].data
+            done = max(counts[EPISODES] / budget.episodes, counts[STEPS] / budget.steps)
+            messages.progress("Learning", (number + done) / runs)
+        return Learnt(table.q, table.visits, np.frombuffer(returns), int(counts[STEPS]))

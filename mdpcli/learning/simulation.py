@@ -1,0 +1,200 @@
+"""Running a policy, or a strategy that sees only the sensor, and keeping what happened."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpcli import messages
+from mdpcli.errors import InputError, quoted
+from mdpcli.jit import helper, kernel
+from mdpcli.learning.sampling import Lottery, Uniforms, World, draw
+from mdpcli.model.arrays import INDEX, Indices, Mask, Numbers
+from mdpcli.model.experience import Experience
+from mdpcli.model.model import Model
+from mdpcli.model.policy import Policy
+from mdpcli.model.strategy import STOP, Strategy
+
+MOST_RECORDED = 100_000_000
+STATE, NODE, LENGTH, EPISODE, STUCK = range(5)
+RETURN, WEIGHT = range(2)
+
+
+class Episodes(NamedTuple):
+    returns: Numbers  # discounted
+    lengths: Indices
+    finished: Mask  # reached a terminal state, or the end of the strategy
+    last_state: Indices
+
+
+class _Agent(NamedTuple):
+    """A policy, with one table of weights for each stage; or a strategy, if `action` is not empty."""
+
+    first_pair: Indices
+    pair_action: Indices
+    terminal_value: Numbers
+    choices: Lottery
+    stages: int
+    action: Indices
+    first_edge: Indices
+    edge_observation: Indices
+    edge_node: Indices
+
+
+class _Senses(NamedTuple):
+    readings: Lottery
+    observation: Indices
+    table_of_action: Indices
+    table_at_start: int  # -1 unless the start is observed
+
+
+@helper()
+def _position(sorted_values: Indices, first: int, last: int, wanted: int) -> Any:
+    """Where `wanted` is between `first` and `last`, or -1."""
+    low, high = first + 0, last + 0
+    while low < high:
+        middle = (low + high) // 2
+        if sorted_values[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < last and sorted_values[low] == wanted else -1
+
+
+@helper()
+def _advanced(agent: _Agent, node: int, seen: int) -> Any:
+    """The node after an observation. Edges for -1 take any; with none, the strategy has ended."""
+    first, last = agent.first_edge[node], agent.first_edge[node + 1]
+    edge = _position(agent.edge_observation, first, last, seen)
+    if edge < 0 and first < last and agent.edge_observation[first] < 0:
+        edge = first + 0
+    return agent.edge_node[edge] + 0 if edge >= 0 else -1
+
+
+@kernel()
+def _run(
+    world: World,
+    agent: _Agent,
+    senses: _Senses,
+    gamma: float,
+    longest: int,
+    out: Episodes,
+    counts: Indices,
+    amounts: Numbers,
+    uniforms: Numbers,
+    log: Indices,
+) -> tuple[int, int]:
+    """Returns how many numbers were used, and how many rows were logged."""
+    state, node, length, episode = counts[STATE], counts[NODE], counts[LENGTH], counts[EPISODE]
+    total, weight = amounts[RETURN], amounts[WEIGHT]
+    n_states, steers = len(agent.terminal_value), len(agent.action) > 0
+    at = logged = taken = 0
+    while episode < len(out.returns) and at < len(uniforms) - 4 and taken < len(uniforms):
+        taken += 1
+        before, pair, outcome, table = state, -1, -1, senses.table_at_start
+        if state < 0:
+            state, at = draw(world.starts, 0, uniforms, at)
+            node, length, total, weight = 0, 0, 0.0, 1.0
+        else:
+            first, last = agent.first_pair[state], agent.first_pair[state + 1]
+            stopped = steers and (node < 0 or agent.action[node] == STOP)
+            if first == last or stopped or length == longest:
+                out.returns[episode] = total + weight * agent.terminal_value[state]
+                out.lengths[episode], out.last_state[episode] = length, state
+                out.finished[episode] = first == last or (stopped and node >= 0)
+                state, episode = -1, episode + 1
+                continue
+            if steers:
+                pair = _position(agent.pair_action, first, last, agent.action[node])
+                if pair < 0:
+                    counts[STUCK] = 1
+                    break
+            else:
+                stage = min(longest - length, agent.stages) - 1
+                pair, at = draw(agent.choices, stage * n_states + state, uniforms, at)
+                pair -= stage * len(agent.pair_action)
+            outcome, at = draw(world.outcomes, pair, uniforms, at)
+            state, length = world.next_state[outcome] + 0, length + 1
+            total, weight = total + weight * world.reward[outcome], weight * gamma
+            table = (
+                senses.table_of_action[agent.pair_action[pair]] if len(senses.observation) else -1
+            )
+        seen = -1
+        if table >= 0:
+            reading, at = draw(senses.readings, table * n_states + state, uniforms, at)
+            seen = senses.observation[reading] + 0
+        if pair >= 0 or table >= 0:
+            if steers:
+                node = _advanced(agent, node, seen)
+            if len(log):
+                log[logged, 0], log[logged, 1], log[logged, 2] = episode, before, pair
+                log[logged, 3], log[logged, 4], log[logged, 5] = outcome, state, seen
+                logged += 1
+    counts[STATE], counts[NODE], counts[LENGTH], counts[EPISODE] = state, node, length, episode
+    amounts[RETURN], amounts[WEIGHT] = total, weight
+    return at, logged
+
+
+def _agent(model: Model, actor: Policy | Strategy) -> _Agent:
+    shape = model.first_pair, model.pair_action, model.terminal_value
+    if isinstance(actor, Strategy):
+        graph = actor.action, actor.first_edge, actor.edge_observation, actor.edge_node
+        return _Agent(*shape, Lottery.over(np.ones(1)), 1, *(a.astype(np.int64) for a in graph))
+    stages = actor.stages[: model.horizon] or (actor.weights,)
+    offsets = np.arange(len(stages))[:, None] * model.n_pairs + model.first_pair[:-1]
+    choices = Lottery.of(np.append(offsets, len(stages) * model.n_pairs), np.concatenate(stages))
+    return _Agent(*shape, choices, len(stages), *(np.empty(0, np.int64) for _ in range(4)))
+
+
+def _senses(model: Model, observe_first: bool) -> _Senses:
+    sensor = model.sensor
+    at_start = model.table_at_rest() if observe_first else -1
+    if sensor is None:
+        return _Senses(Lottery.over(np.ones(1)), np.empty(0, INDEX), np.empty(0, np.int64), -1)
+    readings = Lottery.of(sensor.first_reading, sensor.probability)
+    tables = sensor.table_of_action.astype(np.int64)
+    return _Senses(readings, sensor.observation.astype(INDEX), tables, at_start)
+
+
+def simulate(
+    model: Model,
+    actor: Policy | Strategy,
+    episodes: int,
+    longest: int,
+    seed: int,
+    recorded: int,
+    observe_first: bool,
+) -> tuple[Episodes, Experience]:
+    """The first `recorded` episodes are kept step by step."""
+    kinds = float, np.int64, bool, np.int64
+    out = Episodes._make(np.empty(episodes, kind) for kind in kinds)
+    counts, amounts = np.array([-1, 0, 0, 0, 0]), np.zeros(2)
+    state = (
+        World.of(model),
+        _agent(model, actor),
+        _senses(model, observe_first),
+        model.gamma,
+        longest,
+    )
+    stream, used = Uniforms(seed), 0
+    logs = [np.empty((0, 6), np.int64)]
+    _run.expect(20 * episodes)
+    while counts[EPISODE] < episodes:
+        messages.progress("Simulating", counts[EPISODE] / episodes)
+        uniforms = stream.after(used)
+        log = np.empty((len(uniforms) if counts[EPISODE] < recorded else 0, 6), np.int64)
+        used, logged = _run.sized(6 * len(uniforms))(*state, out, counts, amounts, uniforms, log)
+        if logged:
+            logs.append(log[:logged][log[:logged, 0] < recorded])
+            if len(logs) * len(log) > MOST_RECORDED:
+                raise InputError(f"the record is past the limit of {MOST_RECORDED:,} steps")
+        if counts[STUCK]:
+            assert isinstance(actor, Strategy)
+            name, action = model.states[counts[STATE]], model.actions[actor.action[counts[NODE]]]
+            raise InputError(
+                f"the strategy takes {quoted(action)} in {quoted(name)}, which lacks it"
+            )
+    episode, before, pair, outcome, after, seen = np.concatenate(logs).T
+    acted = pair >= 0
+    action, reward = np.full(len(pair), -1), np.zeros(len(pair))
+    action[acted], reward[acted] = model.pair_action[pair[acted]], model.reward[outcome[acted]]
+    return out, Experience(episode, before, action, reward, after, np.full(len(pair), -1), seen)

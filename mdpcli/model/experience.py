@@ -1,0 +1,24 @@
+"""Steps that were taken: recorded by a simulation, or given in a file."""
+
+from typing import NamedTuple
+
+from mdpcli.model.arrays import Indices, Numbers
+
+
+class Experience(NamedTuple):
+    """One entry a step; -1 stands for an empty cell. Rewards are to be maximised."""
+
+    episode: Indices  # from 0, in order
+    state: Indices
+    action: Indices
+    reward: Numbers
+    next_state: Indices
+    next_action: Indices
+    observation: Indices
+
+
+class History(NamedTuple):
+    """What an agent that cannot see the state knows. Either entry of a step may be -1."""
+
+    action: Indices
+    observation: Indices

@@ -1,0 +1,179 @@
+"""The result of `simulate`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mdpcli.learning.runs import student_quantile
+from mdpcli.learning.simulation import Episodes
+from mdpcli.model.arrays import Indices
+from mdpcli.model.experience import Experience
+from mdpcli.model.model import Model
+from mdpcli.model.names import Names
+from mdpcli.render import states
+from mdpcli.render.data import json_number
+from mdpcli.render.sections import Cell, Cells, Note, Section, Table, View
+from mdpcli.render.text import counted, number_text
+from mdpcli.results.result import Result, heading, title_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_FRAMES = 100
+
+
+def _named(names: Names, positions: Indices) -> list[str]:
+    texts = np.full(len(positions), "", dtype=object)
+    texts[positions >= 0] = names.take(positions[positions >= 0])
+    return list(texts)
+
+
+class Simulation(Result):
+    """Episodes of a policy, in the file's own sign. `predicted` holds what the model expects."""
+
+    def __init__(
+        self,
+        model: Model,
+        settings: Mapping[str, Any],
+        episodes: Episodes,
+        steps: Experience,
+        predicted: Mapping[str, Any],
+    ) -> None:
+        self.model, self.settings, self.steps, self.predicted = model, settings, steps, predicted
+        self._episodes = episodes
+        self.returns = model.signed(episodes.returns)
+        self.episodes = len(self.returns)
+        # Scaled first, since a variance squares the numbers.
+        scale = float(np.abs(self.returns).max()) or 1.0
+        scale = 2.0 ** np.floor(np.log2(scale))
+        self.mean_return = float((self.returns / scale).mean() * scale)
+        self.interval: tuple[float, float] | None = None
+        if self.episodes > 1:
+            error = float((self.returns / scale).std(ddof=1) * scale / np.sqrt(self.episodes))
+            margin = student_quantile(self.episodes) * error
+            self.interval = (self.mean_return - margin, self.mean_return + margin)
+        self.finished = float(episodes.finished.mean())
+        self.mean_steps = float(episodes.lengths.mean())
+        self.exact_value = predicted.get("mean_return")
+
+    def document(self) -> dict[str, Any]:
+        document = heading(self.model, self.settings) | {
+            "objective": self.model.objective,
+            "episodes": self.episodes,
+            "mean_return": self.mean_return,
+            "interval": self.interval,
+            "finished": self.finished,
+            "mean_steps": self.mean_steps,
+            "exact_value": json_number(self.exact_value),
+            "predicted": {key: json_number(value) for key, value in self.predicted.items()},
+        }
+        if self.settings["show"]:
+            columns = self.step_table(1).columns
+            document["episode"] = [
+                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+            ]
+        return document
+
+    def table(self) -> Table:
+        low, high = self.interval or (None, None)
+        row = {"episodes": self.episodes, "mean_return": self.mean_return, "low": low, "high": high}
+        row |= {
+            "exact_value": self.exact_value,
+            "finished": self.finished,
+            "mean_steps": self.mean_steps,
+        }
+        return Table("", {key: [value] for key, value in row.items()})
+
+    def step_table(self, episodes: int) -> Table:
+        """The first episodes, as an episodes file has them."""
+        model = self.model
+        steps = Experience._make(column[self.steps.episode < episodes] for column in self.steps)
+        columns: dict[str, Cells] = {
+            "episode": steps.episode + 1,
+            "state": _named(model.states, steps.state),
+            "action": _named(model.actions, steps.action),
+            model.word: np.where(steps.action < 0, np.nan, model.signed(steps.reward)),
+            "next": _named(model.states, steps.next_state),
+        }
+        if model.sensor is not None:
+            columns["observation"] = _named(model.sensor.observations, steps.observation)
+        return Table("The first episode", columns)
+
+    def sections(self, view: View) -> list[Section]:
+        measured = {
+            "mean_return": self.mean_return,
+            "finished": self.finished,
+            "mean_steps": self.mean_steps,
+        }
+        labels = f"mean discounted {self.model.word}", "share that finished", "mean steps"
+
+        def text(value: Any) -> str:
+            return "" if value is None else number_text(float(value), view.digits)
+
+        interval = " to ".join(map(text, self.interval or ()))
+        columns: dict[str, Cells] = {
+            "": labels,
+            "simulated": list(map(text, measured.values())),
+            "95% interval": [interval, "", ""],
+            "quantised model" if self.model.plant else "exact": [
+                text(self.predicted.get(key)) for key in measured
+            ],
+        }
+        where = " on the true plant" if self.model.plant else ""
+        title = f"{title_of(self.model)}: {counted(self.episodes, 'episode')}{where}"
+        sections = [*(self._walk(view) if self.settings["show"] else []), Table(title, columns)]
+        longest = self.settings["max_steps"]
+        cut = int((~self._episodes.finished & (self._episodes.lengths == longest)).sum())
+        if cut and longest != self.model.horizon:
+            sections.append(
+                Note(f"{counted(cut, 'episode')} stopped at the limit of {longest:,} steps.")
+            )
+        return sections
+
+    def _walk(self, view: View) -> list[Section]:
+        """The first episode: a map for each step, or a table."""
+        model, table = self.model, self.step_table(1)
+        count = len(table.columns["episode"])
+        if model.layout is None or model.layout.axes or not states.is_drawn(model, view):
+            shown = view.rows(count)
+            columns: dict[str, Cells] = {"step": np.arange(1, shown + 1)}
+            columns |= {
+                key: cells[:shown] for key, cells in table.columns.items() if key != "episode"
+            }
+            return [Table(table.title, columns), *view.omitted(count, "steps")]
+        sections: list[Section] = []
+        symbols = states.symbols(model)
+        for row in range(min(count, _MOST_FRAMES)):
+            _, before, action, amount, after, *seen = (
+                cells[row] for cells in table.columns.values()
+            )
+            title = f"Step {row + 1}: {action} from {before} to {after}, {model.word} {number_text(float(amount), view.digits)}"
+            title = (title if action else f"Start in {after}") + "".join(
+                f", saw {name}" for name in seen
+            )
+
+            def cells(shown: Indices, row: int = row) -> list[Cell]:
+                marks = {
+                    self.steps.state[row]: Cell(("o",), 0.7),
+                    self.steps.next_state[row]: Cell(("@",), 1),
+                }
+                return [marks.get(state) or Cell((symbols[state] or ".",)) for state in shown]
+
+            sections += states.fitted_board(model.layout, title, cells, view)
+        if count > _MOST_FRAMES:
+            sections.append(
+                Note(f"The first {_MOST_FRAMES} of {count:,} steps; --record keeps all.")
+            )
+        return sections
+
+    def draw(self, figure: "Figure") -> None:
+        axes = figure.subplots()
+        axes.hist(self.returns, bins=40)
+        axes.axvline(self.mean_return, color="black", label="simulated mean")
+        if self.exact_value is not None and np.isfinite(self.exact_value):
+            axes.axvline(self.exact_value, color="tab:orange", linestyle="--", label="exact")
+        axes.set(
+            title=title_of(self.model), xlabel=f"discounted {self.model.word}", ylabel="episodes"
+        )
+        axes.legend()
