@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from mdpcli.api.belief import belief as belief
     from mdpcli.api.check import check as check
+    from mdpcli.api.convert import convert as convert
     from mdpcli.api.examples import examples as examples
     from mdpcli.api.learn import learn as learn
     from mdpcli.api.problem import load as load
@@ -22,13 +24,17 @@ if TYPE_CHECKING:
     from mdpcli.errors import InputError as InputError
     from mdpcli.errors import MdpError as MdpError
     from mdpcli.errors import NoAnswer as NoAnswer
+    from mdpcli.model.experience import History as History
     from mdpcli.model.model import Model as Model
+    from mdpcli.results.beliefs import Beliefs as Beliefs
     from mdpcli.results.learning import Learning as Learning
     from mdpcli.results.simulation import Simulation as Simulation
     from mdpcli.results.solution import Solution as Solution
 
 # Loaded on first use, so that one command never pays for another's imports.
 _HOMES = {
+    "Beliefs": "results.beliefs",
+    "History": "model.experience",
     "InputError": "errors",
     "Learning": "results.learning",
     "MdpError": "errors",
@@ -36,7 +42,9 @@ _HOMES = {
     "NoAnswer": "errors",
     "Simulation": "results.simulation",
     "Solution": "results.solution",
+    "belief": "api.belief",
     "check": "api.check",
+    "convert": "api.convert",
     "evaluate": "api.solve",
     "examples": "api.examples",
     "learn": "api.learn",

@@ -36,6 +36,7 @@ class Kernel(Generic[P, R]):
 
     def __init__(self, function: Callable[P, R], options: dict[str, Any]) -> None:
         self.function = function
+        self._takes_fractions = options.pop("takes_fractions", True)
         self._options = options
         self._compiled: Callable[P, R] | None = None
 
@@ -43,7 +44,7 @@ class Kernel(Generic[P, R]):
         """The function to call for about `work` inner steps. Both routes give the same bits."""
 
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
-            if _holds_fractions(args) or self._stays_plain(work):
+            if (self._takes_fractions and _holds_fractions(args)) or self._stays_plain(work):
                 return self.function(*map(_plain, args), **kwargs)  # type: ignore[arg-type]
             return self.compiled(*args, **kwargs)
 
@@ -98,7 +99,10 @@ def _options(allocates: bool, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def kernel(*, allocates: bool = False, **options: Any) -> Callable[[Callable[P, R]], Kernel[P, R]]:
-    """Mark a loop as a kernel. Say `allocates` if it makes arrays; `options` go to Numba."""
+    """Mark a loop as a kernel. Say `allocates` if it makes arrays.
+
+    `takes_fractions=False` spares the search of its arguments; other `options` go to Numba.
+    """
     return lambda function: Kernel(function, _options(allocates, options))
 
 
@@ -110,6 +114,12 @@ def helper(*, allocates: bool = False, **options: Any) -> Callable[[Function], F
         return function
 
     return mark
+
+
+@helper()
+def unsigned(index: Any) -> Any:
+    """The same index, shown not to be negative, so that compiled code skips its test for that."""
+    return index & 0xFFFFFFFF
 
 
 def prefetch(array: Any, index: int) -> None:

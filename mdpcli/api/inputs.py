@@ -70,6 +70,13 @@ def q_from(given: ValuesLike, model: Model) -> Numbers:
     return read_q(given, model)  # type: ignore[arg-type]
 
 
+StrategyLike: TypeAlias = SideFile | Strategy | Result
+
+
+def strategy_from(given: StrategyLike, model: Model) -> Strategy:
+    raise NotImplementedError
+
+
 def actor_from(given: Any, model: Model) -> tuple[Policy | Strategy, Model]:
     return policy_from(given, model), model
 

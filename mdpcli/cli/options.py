@@ -29,6 +29,7 @@ Start = Annotated[
     str | None,
     option("Override the start: a state, [a, b] or {a: 0.2, b: 0.8}.", metavar="OUTCOME"),
 ]
+Mode = Annotated[str, option("bayes (the default), or set.", "--mode", metavar="MODE")]
 ObserveFirst = Annotated[bool, flag("--observe-first", "Read the sensor before the first action.")]
 POLICY_HELP = "A file, `uniform` or `optimal`."
 

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from mdpcli.errors import InputError, in_file
+from mdpcli.formats.header import Header
 from mdpcli.formats.nodes import WORDS
 from mdpcli.formats.numbers import NumberReader
-from mdpcli.formats.rows import Header, Rows, read_rows, rows_from_tree
+from mdpcli.formats.rows import Rows, read_rows, rows_from_tree
 from mdpcli.formats.side_files import side_file_name
 from mdpcli.formats.table import AMOUNT_COLUMNS
 from mdpcli.formats.tree import to_node

@@ -1,15 +1,18 @@
 """Reading and writing whole files."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from mdpcli.errors import InputError
 
 MOST_TEXT_BYTES = 1 << 30
+NOT_UTF8 = "the file is not UTF-8 text; save it again with the UTF-8 encoding"
 _BLOCK = 1 << 20
 
 
@@ -24,23 +27,23 @@ def explained(path: str | Path, doing: str) -> Iterator[None]:
         raise InputError(f"cannot {doing}: {error.strerror or error}", file=str(path)) from None
 
 
-def read_bytes(path: str | Path, most_bytes: int = MOST_TEXT_BYTES) -> bytes:
-    """The contents of a file, or of stdin for `-`."""
+def _opened(path: str | Path) -> BinaryIO:
+    """A file, or stdin for `-`."""
     if "\0" in str(path):
         raise InputError("a file name cannot hold a NUL character")
-    from_stdin = str(path) == "-"
-    too_large = InputError(f"the file is past the limit of {most_bytes:,} bytes", file=str(path))
-    with explained(path, "read the file"):
-        if not from_stdin and os.path.getsize(path) > most_bytes:
-            raise too_large
-        blocks: list[bytes] = []
-        with open(sys.stdin.fileno() if from_stdin else path, "rb", closefd=not from_stdin) as file:
-            # In blocks, since a pipe has no size to check beforehand.
-            while block := file.read(min(_BLOCK, most_bytes + 1)):
-                blocks.append(block)
-                most_bytes -= len(block)
-                if most_bytes < 0:
-                    raise too_large
+    return open(sys.stdin.fileno(), "rb", closefd=False) if str(path) == "-" else open(path, "rb")
+
+
+def read_bytes(path: str | Path, most_bytes: int = MOST_TEXT_BYTES) -> bytes:
+    blocks: list[bytes] = []
+    with explained(path, "read the file"), _opened(path) as file:
+        # In blocks, since a pipe has no size to check beforehand.
+        size, total = os.fstat(file.fileno()).st_size, 0
+        while max(size, total) <= most_bytes and (block := file.read(_BLOCK)):
+            blocks.append(block)
+            total += len(block)
+    if max(size, total) > most_bytes:
+        raise InputError(f"the file is past the limit of {most_bytes:,} bytes", file=str(path))
     return b"".join(blocks)
 
 
@@ -50,8 +53,19 @@ def read_text(path: str | Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
         return read_bytes(path, most_bytes).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        cause = "the file is not UTF-8 text; save it again with the UTF-8 encoding"
-        raise InputError(cause, line, str(path)) from None
+        raise InputError(NOT_UTF8, line, str(path)) from None
+
+
+@contextmanager
+def text_lines(path: str | Path) -> Iterator[Iterator[str]]:
+    """The lines of a UTF-8 file of any length, with their endings."""
+    with explained(path, "read the file"), _opened(path) as file:
+        text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+        try:
+            # No record is this long, and an endless line must not fill the memory.
+            yield iter(partial(text.readline, _BLOCK), "")
+        except UnicodeDecodeError:
+            raise InputError(NOT_UTF8, file=str(path)) from None
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mdpcli.errors import InputError, quoted
 from mdpcli.formats import files
-from mdpcli.formats.rows import Header
+from mdpcli.formats.header import Header
 from mdpcli.model.model import MOST_TRANSITIONS
 
 MOST_COLUMN_BYTES = 8 * MOST_TRANSITIONS + 4096

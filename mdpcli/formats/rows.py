@@ -1,17 +1,15 @@
 """The one reader of tables: CSV as people save it, rows in YAML, and arrays in an .npz."""
 
-import csv
-import io
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from mdpcli.errors import Faults, InputError, in_file, listing, quoted, suggestion
-from mdpcli.formats import files
+from mdpcli.errors import Faults, InputError, in_file, quoted
+from mdpcli.formats import delimited, files
+from mdpcli.formats.header import Header
 from mdpcli.formats.nodes import as_entries, as_list
 from mdpcli.formats.numbers import NumberReader
 from mdpcli.formats.tree import Node, Text, collector_paused, parse_yaml, text_at
@@ -19,47 +17,8 @@ from mdpcli.model.arrays import Indices, Number, Numbers, numbers
 from mdpcli.model.names import Names
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".npz")
-SEPARATORS = ",;\t|"
-_MOST_TITLE_LINES = 30
 _COMMA_NUMBER = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?\s*%?")
 _GROUPED = r"[-+−]?[1-9]\d{{0,2}}{}\d{{3}}"
-_SHIELDED = tuple(f"'{start}" for start in "=+-@'")
-
-
-@dataclass(frozen=True)
-class Header:
-    """The columns that a kind of table has, in lower case."""
-
-    required: Collection[str]
-    optional: Collection[str] = ()
-    synonyms: Mapping[str, str] = field(default_factory=dict)  # accepted in place of a column
-    allows_others: bool = False  # keep unknown columns, where they would be errors
-
-    def spelling(self, title: str) -> str:
-        lower = re.sub(r"[\s_-]+", "_", title.strip().lower())
-        return self.synonyms.get(lower, lower)
-
-    def knows(self, column: str) -> bool:
-        return column in self.required or column in self.optional
-
-    def check(self, titles: Sequence[str], at: object) -> list[str]:
-        """The columns that `titles` name. An unknown one, if allowed, keeps its own spelling."""
-        faults = Faults()
-        spelt = [self.spelling(title) for title in titles]
-        columns = [c if self.knows(c) else t.strip() for c, t in zip(spelt, titles, strict=True)]
-        seen: set[str] = set()
-        for column in filter(None, columns):
-            if column in seen:
-                faults.add(f"the column {quoted(column)} is repeated", at)
-            elif not (self.knows(column) or self.allows_others):
-                hint = suggestion(column, [*self.required, *self.optional], self.synonyms)
-                faults.add(f"unknown column {quoted(column)}{hint}", at)
-            seen.add(column)
-        for column in self.required:
-            if column not in seen:
-                faults.add(f"the column {quoted(column)} is missing", at)
-        faults.check()
-        return columns
 
 
 @dataclass(frozen=True)
@@ -141,20 +100,39 @@ class Rows:
         return self.cell(column, row)
 
 
-def read_rows(path: str | Path, header: Header) -> Rows:
-    """The table in a file, by its extension: YAML or JSON rows, an .npz, or else CSV."""
+def stream_rows(path: str | Path, header: Header) -> Iterator[Rows]:
+    """The table in a file, in one or more pieces: YAML or JSON rows, an .npz, or else CSV."""
     suffix = Path(path).suffix.lower()
     with in_file(str(path)):
         if suffix == ".npz":
             from mdpcli.formats.npz import read_columns
 
             arrays = read_columns(path, header)
-            columns = {name: list(map(str, array.tolist())) for name, array in arrays.items()}
-            return Rows(dict(columns), [None] * len(next(iter(columns.values()))))
-        text = files.read_text(path)
-        if suffix in (".yaml", ".yml", ".json"):
-            return rows_from_tree(parse_yaml(text), header)
-        return parse_csv(text, header)
+            columns = {k: [str(v) if v == v else "" for v in a.tolist()] for k, a in arrays.items()}
+            yield Rows(dict(columns), [None] * len(next(iter(columns.values()))))
+        elif suffix in (".yaml", ".yml", ".json"):
+            yield rows_from_tree(parse_yaml(files.read_text(path)), header)
+        else:
+            with files.text_lines(path) as lines:
+                yield from csv_rows(lines, header)
+
+
+def csv_rows(lines: Iterator[str], header: Header) -> Iterator[Rows]:
+    for columns, numbers_of_lines, separator in delimited.pieces(lines, header):
+        yield Rows(columns, numbers_of_lines, separator)
+
+
+def joined(pieces: Iterable[Rows]) -> Rows:
+    with collector_paused():
+        first, *others = every = list(pieces)
+    if not others:
+        return first
+    columns = {key: [c for piece in every for c in piece.columns[key]] for key in first.columns}
+    return Rows(dict(columns), [line for piece in every for line in piece.lines], first.separator)
+
+
+def read_rows(path: str | Path, header: Header) -> Rows:
+    return joined(stream_rows(path, header))
 
 
 def rows_from_tree(node: Node, header: Header) -> Rows:
@@ -178,73 +156,3 @@ def rows_from_tree(node: Node, header: Header) -> Rows:
                 cells[row] = cell
     faults.check()
     return Rows(dict(columns), [item.line for item in listed])
-
-
-def records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record of CSV text that is not empty, with the line on which it starts."""
-    stream = io.StringIO(text, newline="")
-    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for record in reader:
-            if "".join(record).strip():
-                yield line, record
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"not valid CSV: {error}; is a quote left open?", line) from None
-
-
-def parse_csv(text: str, header: Header) -> Rows:
-    """CSV with any common separator. Empty rows, and titles above the header, are passed over."""
-    separator, header_line, titles = _find_header(text, header)
-    columns = header.check(titles, header_line)
-    width = len(columns)
-    lines: list[int] = []
-    table: list[list[str]] = []
-    with collector_paused():
-        for line, record in records(text, separator):
-            if line > header_line and record != titles:
-                if len(record) != width:
-                    _fit(record, width, line, separator)
-                lines.append(line)
-                table.append(record)
-        found: dict[str, Sequence[str]] = {}
-        for position, column in enumerate(columns):
-            cells = [record[position].strip() for record in table]
-            if column:
-                found[column] = _unshielded(cells) if "'" in text else cells
-            elif any(cells) and not header.allows_others:
-                line = next(line for line, cell in zip(lines, cells, strict=True) if cell)
-                raise InputError(f"column {position + 1} holds a value but has no title", line)
-    return Rows(found, lines, separator)
-
-
-def _fit(record: list[str], width: int, line: int, separator: str) -> None:
-    if any(cell.strip() for cell in record[width:]):
-        hint = "; put quotes round a cell that holds a comma" if separator == "," else ""
-        raise InputError(f"the row has {len(record)} cells, and the header {width}{hint}", line)
-    record += [""] * (width - len(record))
-
-
-def _unshielded(cells: list[str]) -> list[str]:
-    """Drop the apostrophe that keeps a spreadsheet from running a cell as a formula."""
-    return [cell[1:] if cell.startswith(_SHIELDED) else cell for cell in cells]
-
-
-def _find_header(text: str, header: Header) -> tuple[str, int, list[str]]:
-    """The separator, line and titles of the early record that names the most known columns."""
-    best: tuple[str, int, list[str]] | None = None
-    most = (False, 0, 0)
-    for separator in SEPARATORS:
-        for line, record in islice(records(text[:100_000], separator), _MOST_TITLE_LINES):
-            known = {c for c in map(header.spelling, record) if header.knows(c)}
-            complete = known >= set(header.required)
-            score = (complete, len(known), len(record) if best and best[1] == line else 0)
-            if known and score > most:
-                best, most = (separator, line, record), (complete, len(known), len(record))
-    if best is None:
-        if "\0" in text:
-            raise InputError("the file is not UTF-8 text; save it again with the UTF-8 encoding")
-        wanted = listing([*header.required, *header.optional])
-        raise InputError(f"no header row was found; it should name the columns: {wanted}", 1)
-    return best

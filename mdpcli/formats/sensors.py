@@ -68,7 +68,8 @@ def read_sensor(form: Form, model: Model) -> Sensor | None:
     form.faults.check()
     _require_readings(model, np.array(tables), table_of_action, top[given[-1]])
 
-    probability = np.concatenate([chances for _, chances in outcomes])
+    order = np.lexsort((observed, owners(offsets_from([len(names) for names, _ in outcomes]))))
+    observed, probability = observed[order], np.concatenate([p for _, p in outcomes])[order]
     possible = probability > 0
     offsets = offsets_from(possible)[offsets_from([len(names) for names, _ in outcomes])]
     rows = np.concatenate(tables)

@@ -8,10 +8,11 @@ import numpy as np
 
 from mdpcli.errors import Faults, InputError, in_file, listing, quoted
 from mdpcli.formats import files
+from mdpcli.formats.header import Header
 from mdpcli.formats.nodes import ANY, as_entries, as_list, fields, required
 from mdpcli.formats.numbers import NumberReader
 from mdpcli.formats.outcomes import outcome
-from mdpcli.formats.rows import TABLE_SUFFIXES, Header, Rows, read_rows
+from mdpcli.formats.rows import TABLE_SUFFIXES, Rows, read_rows
 from mdpcli.formats.tree import Entries, Node, Text, parse_yaml, to_node
 from mdpcli.model.arrays import Indices, Numbers, filled, number, numbers, reduce_runs
 from mdpcli.model.build import normalised

@@ -1,7 +1,10 @@
 """PROBLEM as the user gives it: a path, `-`, or `example:NAME`."""
 
+import json
 import os
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,6 +14,7 @@ from mdpcli.formats.problem import parse_problem
 from mdpcli.model.model import Model
 
 EXAMPLE = "example:"
+ROW_SUFFIXES = (".csv", ".tsv", ".npz")
 
 
 def example_paths() -> dict[str, Path]:
@@ -44,7 +48,38 @@ def open_problem(
             bundled = path.stem in example_paths()
             hint = f"; for the bundled problem, write {EXAMPLE}{path.stem}" if bundled else ""
             raise InputError(f"there is no such file{hint}", file=source)
-    if path.suffix.lower() in (".csv", ".tsv", ".npz"):
-        cause = f"rows need a problem file beside them, with `transitions: {path.name}`"
-        raise InputError(cause, file=source)
+    if path.suffix.lower() in ROW_SUFFIXES:
+        return _open_rows(path, source, overrides, exact)
+    if path.suffix.lower() in (".pomdp", ".mdp"):
+        from mdpcli.formats.cassandra.reader import parse_cassandra
+
+        # The grammar is ASCII, and a comment may hold any bytes.
+        text = files.read_bytes(path).decode("utf-8-sig", errors="replace")
+        return parse_cassandra(text, source, overrides, exact)
     return parse_problem(files.read_text(path), source, path.parent, overrides, exact)
+
+
+def companion_paths(rows: Path) -> list[Path]:
+    """Where the rest of a problem may be, beside its rows."""
+    return [rows.with_suffix(".yaml"), rows.with_name(rows.name + ".yaml")]
+
+
+def describes(problem: Path, rows: Path) -> bool:
+    """Whether a problem file takes its transitions from these rows."""
+    line = rf"^transitions: *[\"']?{re.escape(rows.name)}[\"']?\s*$"
+    return problem.is_file() and bool(
+        re.search(line.encode(), files.read_bytes(problem), re.MULTILINE)
+    )
+
+
+def _open_rows(path: Path, source: str, overrides: Mapping[str, Fraction], exact: bool) -> Model:
+    for companion in companion_paths(path):
+        if describes(companion, path):
+            return replace(open_problem(str(companion), overrides, exact), source=source)
+    return parse_problem(
+        json.dumps({"transitions": path.name}, ensure_ascii=False),
+        source,
+        path.parent,
+        overrides,
+        exact,
+    )

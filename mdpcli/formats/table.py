@@ -7,10 +7,11 @@ import numpy as np
 
 from mdpcli.errors import InputError, in_file, quoted, suggestion
 from mdpcli.formats.form import Form
+from mdpcli.formats.header import Header
 from mdpcli.formats.nodes import ANY, WORDS, as_entries, as_names
 from mdpcli.formats.outcomes import outcome
 from mdpcli.formats.rewards import apply_rewards
-from mdpcli.formats.rows import Header, Rows, read_rows, rows_from_tree
+from mdpcli.formats.rows import Rows, read_rows, rows_from_tree
 from mdpcli.formats.tree import Entries, Items, Text
 from mdpcli.model.arrays import INDEX, Indices, filled, numbers
 from mdpcli.model.build import Transitions, build_model

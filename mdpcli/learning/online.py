@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mdpcli import messages
-from mdpcli.jit import Kernel, helper, kernel
+from mdpcli.jit import Kernel, helper, kernel, prefetch, unsigned
 from mdpcli.learning import rules
 from mdpcli.learning.exploration import BOLTZMANN, GIVEN_POLICY, boltzmann, epsilon_greedy
 from mdpcli.learning.rules import DOUBLE_Q, MC, SARSA, TD, Episode, Rule, Sample, Tuning
-from mdpcli.learning.sampling import Lottery, Uniforms, World, draw
+from mdpcli.learning.sampling import Lottery, Words, World, draw, uniform
 from mdpcli.learning.schedules import VISITS, at_visit, in_episode
 from mdpcli.learning.table import Table, Traces, new_table, new_traces, refresh, settle
 from mdpcli.model.arrays import INDEX, Indices, Numbers, offsets_from
@@ -19,6 +19,7 @@ from mdpcli.model.model import Model
 UNLIMITED = 2**62
 _MOST_NUMBERS_A_STEP = 8
 _WORK_A_STEP = 12
+_FITS_THE_CACHE = 50_000
 STATE, PAIR, LENGTH, EPISODES, STEPS = range(5)
 RETURN, RATE, EXPLORATION = range(3)
 
@@ -54,17 +55,30 @@ def _choose(
     place: Place,
     state: int,
     exploration: float,
-    uniforms: Numbers,
+    words: Indices,
     at: int,
 ) -> tuple[Any, int]:
+    state = unsigned(state)
     if explore == GIVEN_POLICY:
-        return draw(behaviour, state, uniforms, at)
+        pair, _, at = draw(behaviour, state, words, at)
+        return pair, at
     if tuning.exploration.kind == VISITS:
         place.state_visits[state] += 1
     amount = _exploration(tuning, place, state, exploration, 0)
     if explore == BOLTZMANN:
-        return boltzmann(table, state, amount, uniforms[at]), at + 1
-    return epsilon_greedy(table, state, amount, uniforms[at]), at + 1
+        return boltzmann(table, state, amount, uniform(words, at)), at + 1
+    return epsilon_greedy(table, state, amount, uniform(words, at)), at + 1
+
+
+@helper()
+def _fetch_state(world: World, table: Table, state: int) -> None:
+    """Start loading a state's rows from where they would lie if all states were the same size."""
+    share = state / len(table.best)
+    slot, outcome = int(share * len(table.q)), int(share * len(world.reward))
+    prefetch(table.q, slot + 1)
+    prefetch(world.outcomes.first, int(share * len(world.outcomes.first)) + 1)
+    for offset in (1, 5, 9, 13):
+        prefetch(world.outcomes.cells, 4 * (outcome + offset))
 
 
 @cache
@@ -82,7 +96,7 @@ def _loop_for(rule: Rule) -> Kernel[..., tuple[int, int]]:
         tuning: Tuning,
         budget: Budget,
         place: Place,
-        uniforms: Numbers,
+        words: Indices,
         returns: Numbers,
     ) -> tuple[int, int]:
         """Returns how many numbers were used, and how many episodes were finished."""
@@ -90,7 +104,8 @@ def _loop_for(rule: Rule) -> Kernel[..., tuple[int, int]]:
         state, pair, length, steps = counts[STATE], counts[PAIR], counts[LENGTH], counts[STEPS]
         total, rate, exploration = amounts[RETURN], amounts[RATE], amounts[EXPLORATION]
         at = finished = 0
-        enough = len(uniforms) - _MOST_NUMBERS_A_STEP
+        large = len(world.reward) > _FITS_THE_CACHE
+        enough = len(words) - _MOST_NUMBERS_A_STEP
         while at < enough and finished < len(returns):
             if state < 0:
                 if counts[EPISODES] >= budget.episodes or steps >= budget.steps:
@@ -98,23 +113,26 @@ def _loop_for(rule: Rule) -> Kernel[..., tuple[int, int]]:
                 progress = max(counts[EPISODES] / max(budget.episodes - 1, 1), steps / budget.steps)
                 rate = in_episode(tuning.rate, counts[EPISODES], progress)
                 exploration = in_episode(tuning.exploration, counts[EPISODES], progress)
-                state, at = draw(world.starts, 0, uniforms, at)
+                state, _, at = draw(world.starts, 0, words, at)
                 pair, length, total = -1, 0, 0.0
                 if budget.exploring_starts:
                     first, last = behaviour.first[state], behaviour.first[state + 1]
-                    pair, at = first + int(uniforms[at] * (last - first)), at + 1
+                    pair, at = first + int(uniform(words, at) * (last - first)), at + 1
             ended = table.first_slot[state] == table.first_slot[state + 1]
             room = min(budget.longest_episode - length, budget.steps - steps)
             taken = 0
             while not ended and taken < room and at < enough + 2:
+                state = unsigned(state)
                 if pair < 0:
                     if traced:
                         refresh(table, traces, state)
                     pair, at = _choose(
-                        explore, table, behaviour, tuning, place, state, exploration, uniforms, at
+                        explore, table, behaviour, tuning, place, state, exploration, words, at
                     )
-                outcome, at = draw(world.outcomes, pair, uniforms, at)
-                following, reward = world.next_state[outcome], world.reward[outcome]
+                outcome, following, at = draw(world.outcomes, pair, words, at)
+                reward = world.reward[outcome]
+                if large:
+                    _fetch_state(world, table, following)
                 ended = table.first_slot[following] == table.first_slot[following + 1]
                 next_pair = -1
                 if looks_ahead and not ended:
@@ -128,13 +146,13 @@ def _loop_for(rule: Rule) -> Kernel[..., tuple[int, int]]:
                         place,
                         following,
                         exploration,
-                        uniforms,
+                        words,
                         at,
                     )
                 if algorithm == MC:
                     episode.state[length + taken], episode.reward[length + taken] = state, reward
                 else:
-                    slot = table.first_slot[state] + 0 if algorithm == TD else pair
+                    slot = table.first_slot[state] + 0 if algorithm == TD else unsigned(pair)
                     sample = Sample(state, slot, reward, following, next_pair)
                     amount = _exploration(tuning, place, following, exploration, 1)
                     rules.update(
@@ -148,7 +166,7 @@ def _loop_for(rule: Rule) -> Kernel[..., tuple[int, int]]:
                         sample,
                         rate,
                         amount,
-                        uniforms[at],
+                        uniform(words, at),
                     )
                     at += 1 if algorithm == DOUBLE_Q else 0
                 state, pair, total, taken = following + 0, next_pair, total + reward, taken + 1
@@ -166,7 +184,7 @@ def _loop_for(rule: Rule) -> Kernel[..., tuple[int, int]]:
         return at, finished
 
     loop.__qualname__ = "loop_" + "_".join(str(int(choice)) for choice in rule)  # Names its cache.
-    return kernel()(loop)
+    return kernel(takes_fractions=False)(loop)
 
 
 class Learnt(NamedTuple):
@@ -197,7 +215,7 @@ class Trainer:
         self._initial = initial
         anywhere = ~model.is_terminal / (~model.is_terminal).sum()
         self._world = World.of(model, anywhere if budget.exploring_starts else None)
-        self._behaviour = Lottery(model.first_pair.copy(), np.empty(0), np.empty(0, INDEX))
+        self._behaviour = Lottery(model.first_pair.copy(), np.empty(0, INDEX))
         if rule.explore == GIVEN_POLICY:
             self._behaviour = Lottery.of(model.first_pair, tuning.policy)
 
@@ -210,15 +228,15 @@ class Trainer:
         traces = new_traces(table, rule.traced)
         episode = new_episode(model, rule, min(budget.longest_episode, budget.steps))
         state = self._world, self._behaviour, table, traces, episode, self._tuning, budget, place
-        loop, stream, counts = _loop_for(rule), Uniforms(seed, number), place.counts
+        loop, stream, counts = _loop_for(rule), Words(seed, number), place.counts
         returns, batch = bytearray(), np.empty(8192)
         used = 0
         loop.expect(_WORK_A_STEP * runs * min(budget.steps, 3 * budget.episodes))
         while counts[STATE] >= 0 or (
             counts[EPISODES] < budget.episodes and counts[STEPS] < budget.steps
         ):
-            uniforms = stream.after(used)
-            used, finished = loop.sized(_WORK_A_STEP * len(uniforms) / 2)(*state, uniforms, batch)
+            words = stream.after(used)
+            used, finished = loop.sized(_WORK_A_STEP * len(words) / 2)(*state, words, batch)
             returns += batch[:finished].data
             done = max(counts[EPISODES] / budget.episodes, counts[STEPS] / budget.steps)
             messages.progress("Learning", (number + done) / runs)

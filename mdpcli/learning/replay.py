@@ -9,7 +9,7 @@ from mdpcli.jit import kernel
 from mdpcli.learning import rules
 from mdpcli.learning.online import Learnt, new_episode, slots_of
 from mdpcli.learning.rules import DOUBLE_Q, MC, SARSA, Episode, Rule, Sample, Tuning, Update
-from mdpcli.learning.sampling import Uniforms
+from mdpcli.learning.sampling import Words
 from mdpcli.learning.schedules import at_visit, in_episode
 from mdpcli.learning.table import Table, Traces, new_table, new_traces, settle
 from mdpcli.model.arrays import Indices, Mask, Numbers, filled, number, reduce_runs
@@ -107,9 +107,7 @@ def _rows(model: Model, steps: Experience, rule: Rule, first_slot: Indices, seed
             f"SARSA needs the next action, and {skipped.sum():,} of the rows have none after them; "
             "they update nothing. A next_action column can give it."
         )
-    uniform = (
-        Uniforms(seed).generator.random(count) if rule.algorithm == DOUBLE_Q else np.zeros(count)
-    )
+    uniform = Words(seed).take(count) * 2.0**-32 if rule.algorithm == DOUBLE_Q else np.zeros(count)
     columns = steps.episode, steps.state, slot, steps.reward, following, next_slot
     return _Rows(*columns, place, is_last, skipped, uniform)
 

@@ -7,8 +7,8 @@ import numpy as np
 from mdpcli import messages
 from mdpcli.errors import InputError, quoted
 from mdpcli.jit import helper, kernel
-from mdpcli.learning.sampling import Lottery, Uniforms, World, draw
-from mdpcli.model.arrays import INDEX, Indices, Mask, Numbers
+from mdpcli.learning.sampling import Lottery, Words, World, draw
+from mdpcli.model.arrays import Indices, Mask, Numbers, position_of
 from mdpcli.model.experience import Experience
 from mdpcli.model.model import Model
 from mdpcli.model.policy import Policy
@@ -42,35 +42,21 @@ class _Agent(NamedTuple):
 
 class _Senses(NamedTuple):
     readings: Lottery
-    observation: Indices
     table_of_action: Indices
     table_at_start: int  # -1 unless the start is observed
-
-
-@helper()
-def _position(sorted_values: Indices, first: int, last: int, wanted: int) -> Any:
-    """Where `wanted` is between `first` and `last`, or -1."""
-    low, high = first + 0, last + 0
-    while low < high:
-        middle = (low + high) // 2
-        if sorted_values[middle] < wanted:
-            low = middle + 1
-        else:
-            high = middle
-    return low if low < last and sorted_values[low] == wanted else -1
 
 
 @helper()
 def _advanced(agent: _Agent, node: int, seen: int) -> Any:
     """The node after an observation. Edges for -1 take any; with none, the strategy has ended."""
     first, last = agent.first_edge[node], agent.first_edge[node + 1]
-    edge = _position(agent.edge_observation, first, last, seen)
+    edge = position_of(agent.edge_observation, first, last, seen)
     if edge < 0 and first < last and agent.edge_observation[first] < 0:
         edge = first + 0
     return agent.edge_node[edge] + 0 if edge >= 0 else -1
 
 
-@kernel()
+@kernel(takes_fractions=False)
 def _run(
     world: World,
     agent: _Agent,
@@ -80,7 +66,7 @@ def _run(
     out: Episodes,
     counts: Indices,
     amounts: Numbers,
-    uniforms: Numbers,
+    words: Indices,
     log: Indices,
 ) -> tuple[int, int]:
     """Returns how many numbers were used, and how many rows were logged."""
@@ -88,11 +74,11 @@ def _run(
     total, weight = amounts[RETURN], amounts[WEIGHT]
     n_states, steers = len(agent.terminal_value), len(agent.action) > 0
     at = logged = taken = 0
-    while episode < len(out.returns) and at < len(uniforms) - 4 and taken < len(uniforms):
+    while episode < len(out.returns) and at < len(words) - 4 and taken < len(words):
         taken += 1
         before, pair, outcome, table = state, -1, -1, senses.table_at_start
         if state < 0:
-            state, at = draw(world.starts, 0, uniforms, at)
+            state, _, at = draw(world.starts, 0, words, at)
             node, length, total, weight = 0, 0, 0.0, 1.0
         else:
             first, last = agent.first_pair[state], agent.first_pair[state + 1]
@@ -104,24 +90,25 @@ def _run(
                 state, episode = -1, episode + 1
                 continue
             if steers:
-                pair = _position(agent.pair_action, first, last, agent.action[node])
+                pair = position_of(agent.pair_action, first, last, agent.action[node])
                 if pair < 0:
                     counts[STUCK] = 1
                     break
             else:
                 stage = min(longest - length, agent.stages) - 1
-                pair, at = draw(agent.choices, stage * n_states + state, uniforms, at)
+                pair, _, at = draw(agent.choices, stage * n_states + state, words, at)
                 pair -= stage * len(agent.pair_action)
-            outcome, at = draw(world.outcomes, pair, uniforms, at)
-            state, length = world.next_state[outcome] + 0, length + 1
+            outcome, state, at = draw(world.outcomes, pair, words, at)
+            length += 1
             total, weight = total + weight * world.reward[outcome], weight * gamma
             table = (
-                senses.table_of_action[agent.pair_action[pair]] if len(senses.observation) else -1
+                senses.table_of_action[agent.pair_action[pair]]
+                if len(senses.table_of_action)
+                else -1
             )
         seen = -1
         if table >= 0:
-            reading, at = draw(senses.readings, table * n_states + state, uniforms, at)
-            seen = senses.observation[reading] + 0
+            _, seen, at = draw(senses.readings, table * n_states + state, words, at)
         if pair >= 0 or table >= 0:
             if steers:
                 node = _advanced(agent, node, seen)
@@ -149,10 +136,10 @@ def _senses(model: Model, observe_first: bool) -> _Senses:
     sensor = model.sensor
     at_start = model.table_at_rest() if observe_first else -1
     if sensor is None:
-        return _Senses(Lottery.over(np.ones(1)), np.empty(0, INDEX), np.empty(0, np.int64), -1)
-    readings = Lottery.of(sensor.first_reading, sensor.probability)
+        return _Senses(Lottery.over(np.ones(1)), np.empty(0, np.int64), -1)
+    readings = Lottery.of(sensor.first_reading, sensor.probability, sensor.observation)
     tables = sensor.table_of_action.astype(np.int64)
-    return _Senses(readings, sensor.observation.astype(INDEX), tables, at_start)
+    return _Senses(readings, tables, at_start)
 
 
 def simulate(
@@ -175,14 +162,14 @@ def simulate(
         model.gamma,
         longest,
     )
-    stream, used = Uniforms(seed), 0
+    stream, used = Words(seed), 0
     logs = [np.empty((0, 6), np.int64)]
     _run.expect(20 * episodes)
     while counts[EPISODE] < episodes:
         messages.progress("Simulating", counts[EPISODE] / episodes)
-        uniforms = stream.after(used)
-        log = np.empty((len(uniforms) if counts[EPISODE] < recorded else 0, 6), np.int64)
-        used, logged = _run.sized(6 * len(uniforms))(*state, out, counts, amounts, uniforms, log)
+        words = stream.after(used)
+        log = np.empty((len(words) if counts[EPISODE] < recorded else 0, 6), np.int64)
+        used, logged = _run.sized(6 * len(words))(*state, out, counts, amounts, words, log)
         if logged:
             logs.append(log[:logged][log[:logged, 0] < recorded])
             if len(logs) * len(log) > MOST_RECORDED:

@@ -6,11 +6,12 @@ A step should move every traced slot by rate × δ × trace. Instead, `sums` kee
 of δ × (γλ)^t, and a slot catches up from that total only when it is read.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpcli.jit import helper
+from mdpcli.jit import helper, unsigned
 from mdpcli.model.arrays import (
     INDEX,
     Indices,
@@ -33,6 +34,7 @@ class Table(NamedTuple):
     q: Numbers  # (slots,)
     visits: Indices  # (slots,)
     best: Numbers  # (states,) the largest q; in a terminal state, its value
+    runner_up: Numbers  # (states,) at least the second largest
     greedy: Indices  # (states,) the first slot that has it
     ties: Indices  # (states,) how many slots have it
     halves: Numbers  # double Q-learning's two tables, end to end; `q` is their mean
@@ -59,6 +61,7 @@ def new_table(first_slot: Indices, q: Numbers, terminal_value: Numbers, double: 
         q.copy(),
         np.zeros(len(q), np.int64),
         best,
+        best.copy(),
         first_marked(is_best, first_slot).astype(INDEX),
         np.bincount(owner[is_best], minlength=len(best)).astype(INDEX),
         np.tile(q, 2 * double),
@@ -77,21 +80,26 @@ def new_traces(table: Table, wanted: bool) -> Traces:
 def rank(table: Table, state: int) -> None:
     """Find the state's best slots again."""
     first, last = table.first_slot[state], table.first_slot[state + 1]
-    best, greedy, ties = table.q[first], first, 0
-    for slot in range(first, last):
-        better = table.q[slot] > best
-        greedy = slot if better else greedy
-        best = table.q[slot] if better else best
-    for slot in range(first, last):
-        ties += 1 if table.q[slot] == best else 0
-    table.best[state], table.greedy[state], table.ties[state] = best, greedy, ties
+    best, runner_up, greedy, ties = table.q[first], -math.inf, first + 0, 1
+    for slot in range(first + 1, last):
+        value = table.q[unsigned(slot)]
+        ties = 1 if value > best else ties + (value == best)
+        greedy = slot if value > best else greedy
+        best, runner_up = max(best, value), max(runner_up, min(best, value))
+    table.best[state], table.runner_up[state] = best, runner_up
+    table.greedy[state], table.ties[state] = greedy, ties
 
 
 @helper()
 def store(table: Table, state: int, slot: int, value: Any) -> None:
-    old, best = table.q[slot], table.best[state]
+    """Set a slot. Most updates leave the same slot alone in the lead, and need no search."""
+    old, best, runner_up = table.q[slot], table.best[state], table.runner_up[state]
     table.q[slot] = value
-    if value != old and (old == best or value >= best):
+    leads = slot == table.greedy[state]
+    best, runner_up = value if leads else best, runner_up if leads else max(runner_up, value)
+    if best > runner_up and table.ties[state] == 1:
+        table.best[state], table.runner_up[state] = best, runner_up
+    elif value != old:
         rank(table, state)
 
 

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mdpcli.jit import helper
+
 Number: TypeAlias = float | Fraction
 Numbers: TypeAlias = NDArray[Any]
 """float64, or objects: `Fraction`s, with the infinities as floats."""
@@ -94,3 +96,16 @@ def exact_distributions(probability: Numbers, offsets: Indices) -> Numbers:
     """Runs of probabilities as fractions that sum to exactly 1."""
     fractions = numbers(probability, True)
     return np.asarray(fractions / reduce_runs(np.add, fractions, offsets, 1)[owners(offsets)])
+
+
+@helper()
+def position_of(sorted_values: Indices, first: int, last: int, wanted: int) -> Any:
+    """Where `wanted` is between `first` and `last`, or -1."""
+    low, high = first + 0, last + 0
+    while low < high:
+        middle = (low + high) // 2
+        if sorted_values[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < last and sorted_values[low] == wanted else -1

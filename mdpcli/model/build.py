@@ -41,7 +41,7 @@ class Transitions(NamedTuple):
         return Transitions._make(None if column is None else column[rows] for column in self)
 
     def line_of(self, row: int) -> int | None:
-        return None if self.line is None else int(self.line[row])
+        return None if self.line is None or self.line[row] < 0 else int(self.line[row])
 
 
 def build_model(

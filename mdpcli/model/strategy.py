@@ -32,3 +32,23 @@ class Strategy:
     def after(self, node: int, observation: int) -> int | None:
         edges = self.edges(node)
         return edges.get(observation, edges.get(ANY_OBSERVATION))
+
+
+class Follower:
+    """Walks a strategy along a history. Once the history leaves it, there is no more advice."""
+
+    def __init__(self, strategy: Strategy) -> None:
+        self._strategy = strategy
+        self._node: int | None = 0
+
+    @property
+    def advice(self) -> int | None:
+        action = STOP if self._node is None else int(self._strategy.action[self._node])
+        return action if action >= 0 else None
+
+    def follow(self, action: int, observation: int) -> int | None:
+        """Take a step, where -1 is no action or no observation, and return the new advice."""
+        if self._node is not None:
+            as_advised = self._strategy.action[self._node] == (LOOK if action < 0 else action)
+            self._node = self._strategy.after(self._node, observation) if as_advised else None
+        return self.advice

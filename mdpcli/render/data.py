@@ -17,7 +17,7 @@ from mdpcli.render.sections import Cells, Table
 from mdpcli.render.text import fraction_text, listed, number_text
 
 _RUNS_AS_FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
-_ONLY_NUMBERS = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?(,[-+]?[\d.]+(e[-+]?\d+)?)*")
+_ONLY_NUMBERS = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?([,/][-+]?[\d.]+(e[-+]?\d+)?)*")
 
 
 def json_number(value: Any) -> Any:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from mdpcli.render.sections import Board, Branch, Name, Note, Section, Table, Working
+from mdpcli.render.sections import Beside, Board, Branch, Name, Note, Section, Table, Working
 from mdpcli.render.text import column_text, is_numeric, number_text, printable
 
 
@@ -49,6 +49,8 @@ class Writer(ABC):
         return self.escape(printable(text))
 
     def _blocks(self, section: Section) -> Iterator[str]:
+        if isinstance(section, Beside):
+            yield from (block for part in section.sections for block in self._blocks(part))
         if isinstance(section, Board):
             section = section.as_table()
         if isinstance(section, Table | Working) and section.title:

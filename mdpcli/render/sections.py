@@ -74,7 +74,13 @@ class Branch(NamedTuple):
     branches: Sequence["Branch"] = ()
 
 
-Section: TypeAlias = Note | Table | Board | Working | Curve | Branch
+class Beside(NamedTuple):
+    """Sections that a terminal sets side by side, if they fit."""
+
+    sections: Sequence["Section"]
+
+
+Section: TypeAlias = Beside | Note | Table | Board | Working | Curve | Branch
 
 
 class View(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from mdpcli.model.arrays import Indices, Mask, Numbers, entries_of, finite, offsets_from
 from mdpcli.model.layout import Layout
 from mdpcli.model.model import Model
+from mdpcli.model.names import Names
 from mdpcli.render.data import json_numbers
 from mdpcli.render.sections import MORE, Board, Cell, Cells, Curve, Note, Section, Table, View
 from mdpcli.render.text import column_text
@@ -48,11 +49,15 @@ def marked_actions(
     return [names[start:stop] for start, stop in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
 
 
+def named(names: Names, positions: Indices) -> list[str]:
+    """The name at each position; "" for -1."""
+    texts = np.full(len(positions), "", dtype=object)
+    texts[positions >= 0] = names.take(positions[positions >= 0])
+    return list(texts)
+
+
 def chosen_actions(model: Model, choice: Indices) -> list[str]:
-    """The action of each chosen pair; "" for -1."""
-    names = np.full(len(choice), "", dtype=object)
-    names[choice >= 0] = model.actions.take(model.pair_action[choice[choice >= 0]])
-    return list(names)
+    return named(model.actions, np.append(model.pair_action.astype(np.int64), -1)[choice])
 
 
 def action_columns(model: Model, amounts: Numbers, count: int, title: str) -> dict[str, Cells]:

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise, zip_longest
 
 import numpy as np
 from rich.cells import cell_len
@@ -12,7 +12,7 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 
 from mdpcli.render.documents import working_text
-from mdpcli.render.sections import Board, Branch, Cell, Curve, Note, Section, Table, Working
+from mdpcli.render.sections import Beside, Board, Branch, Cell, Curve, Note, Section, Table, Working
 from mdpcli.render.text import column_text, is_numeric, listed, number_text, printable
 
 Line = list[Segment]
@@ -41,6 +41,9 @@ def _lines(section: Section, width: int, digits: int) -> Iterator[Line]:
     if isinstance(section, Note):
         yield from _wrapped(section.text, width)
         return
+    if isinstance(section, Beside):
+        yield from _beside(section, width, digits)
+        return
     if isinstance(section, Branch):
         yield from _tree(section, "", "")
         return
@@ -55,6 +58,21 @@ def _lines(section: Section, width: int, digits: int) -> Iterator[Line]:
             yield from _wrapped(working_text(line, digits), width, indent=" " * 8)
     else:
         yield from _curve(section, width)
+
+
+def _beside(section: Beside, width: int, digits: int) -> Iterator[Line]:
+    notes = [part for part in section.sections if isinstance(part, Note)]
+    blocks = [
+        list(_lines(part, width, digits)) for part in section.sections if not isinstance(part, Note)
+    ]
+    widths = [max(map(Segment.get_line_length, block)) + 4 for block in blocks]
+    if sum(widths) - 4 > width:
+        yield from chain.from_iterable(blocks)
+    else:
+        for *lines, last in zip_longest(*blocks, fillvalue=[]):
+            yield [*chain.from_iterable(map(Segment.adjust_line_length, lines, widths)), *last]
+    for note in dict.fromkeys(notes):
+        yield from _wrapped(note.text, width)
 
 
 def _wrapped(text: str, width: int, style: Style | None = None, indent: str = "") -> list[Line]:

@@ -10,7 +10,6 @@ from mdpcli.learning.simulation import Episodes
 from mdpcli.model.arrays import Indices
 from mdpcli.model.experience import Experience
 from mdpcli.model.model import Model
-from mdpcli.model.names import Names
 from mdpcli.render import states
 from mdpcli.render.data import json_number
 from mdpcli.render.sections import Cell, Cells, Note, Section, Table, View
@@ -21,12 +20,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_FRAMES = 100
-
-
-def _named(names: Names, positions: Indices) -> list[str]:
-    texts = np.full(len(positions), "", dtype=object)
-    texts[positions >= 0] = names.take(positions[positions >= 0])
-    return list(texts)
 
 
 class Simulation(Result):
@@ -91,13 +84,13 @@ class Simulation(Result):
         steps = Experience._make(column[self.steps.episode < episodes] for column in self.steps)
         columns: dict[str, Cells] = {
             "episode": steps.episode + 1,
-            "state": _named(model.states, steps.state),
-            "action": _named(model.actions, steps.action),
+            "state": states.named(model.states, steps.state),
+            "action": states.named(model.actions, steps.action),
             model.word: np.where(steps.action < 0, np.nan, model.signed(steps.reward)),
-            "next": _named(model.states, steps.next_state),
+            "next": states.named(model.states, steps.next_state),
         }
         if model.sensor is not None:
-            columns["observation"] = _named(model.sensor.observations, steps.observation)
+            columns["observation"] = states.named(model.sensor.observations, steps.observation)
         return Table("The first episode", columns)
 
     def sections(self, view: View) -> list[Section]:

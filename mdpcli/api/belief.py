@@ -1,0 +1,169 @@
+"""`belief`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from mdpcli.api.inputs import StrategyLike, setting, strategy_from
+from mdpcli.api.problem import Parameters, Problem, load
+from mdpcli.errors import InputError, MdpError, NoAnswer, in_file, require_at_least, require_choice
+from mdpcli.filtering import hindsight
+from mdpcli.filtering.filter import Filter
+from mdpcli.filtering.memory import distance, recall, window
+from mdpcli.filtering.steps import ANY_STATE, Goal
+from mdpcli.formats import histories
+from mdpcli.formats.histories import HistorySource
+from mdpcli.formats.numbers import Written
+from mdpcli.model.arrays import number
+from mdpcli.model.experience import History
+from mdpcli.model.model import Model
+from mdpcli.model.strategy import Follower
+from mdpcli.results.beliefs import Beliefs, Series
+
+Mode = Literal["bayes", "set"]
+
+
+def belief(
+    problem: Problem,
+    *,
+    mode: Mode = "bayes",
+    steps: str | Sequence[str] | None = None,
+    history: HistorySource | None = None,
+    episode: str | int | None = None,
+    start: Any = None,
+    final: bool = False,
+    smooth: bool = False,
+    path: bool = False,
+    memory: int | None = None,
+    until: str | None = None,
+    policy: StrategyLike | None = None,
+    exact: bool = False,
+    discount: Written | None = None,
+    horizon: int | str | None = None,
+    set: Parameters = None,
+) -> Beliefs:
+    """Track where the state may be. An impossible history raises `NoAnswer`."""
+    hidden = ("problem", "discount", "horizon", "set")
+    settings = {key: value for key, value in locals().items() if key not in (*hidden, "hidden")}
+    _check(settings)
+    model = load(problem, discount=discount, horizon=horizon, set=set, start=start, exact=exact)
+    strategy = None if policy is None else strategy_from(policy, model)
+    if history is not None:
+        pieces = histories.read_history(history, model, None if episode is None else str(episode))
+    else:
+        pieces = iter([_typed_steps(steps or (), model, strategy and Follower(strategy))])
+    settings |= {"history": setting(history), "policy": setting(policy)}
+    settings["start"] = None if start is None else str(start)
+
+    goal = goal_from(until, model)
+    each_step = not final or (memory is not None and goal is not None)
+    full = Filter(model, mode == "set", each_step or path, goal)
+    follower = strategy and Follower(strategy)
+    taken, advice = _fed(full, pieces, None if each_step or path else memory or 0, follower)
+    result = Beliefs(settings, full, taken)
+    if memory is not None:
+        result = _with_memory(result, full, taken, memory, goal, each_step)
+    elif not final:
+        result.series = {
+            "predicted": Series.recorded(full, False),
+            "belief": Series.recorded(full, True),
+        }
+    if smooth:
+        result.series["smoothed"] = Series.recorded(full, True, hindsight.smoothed(full, taken))
+    if path:
+        result.path = model.states.take(hindsight.likeliest_path(full, taken))
+    result.advice = [None if action is None else model.actions[action] for action in advice]
+    return result
+
+
+def _check(flags: dict[str, Any]) -> None:
+    require_choice("--mode", flags["mode"], get_args(Mode))
+    require_at_least("--memory", flags["memory"], 0)
+    clashes = {
+        "give --steps or --history, not both": None
+        not in (flags["steps"], setting(flags["history"])),
+        "--episode goes with --history": flags["episode"] is not None and flags["history"] is None,
+        "--smooth is about every step; leave out --final": flags["smooth"] and flags["final"],
+        "--path needs probabilities, and --mode set has none": flags["path"]
+        and flags["mode"] == "set",
+        "--smooth and --path use the whole history; leave out --memory": flags["memory"] is not None
+        and (flags["smooth"] or flags["path"]),
+    }
+    for cause, clash in clashes.items():
+        if clash:
+            raise InputError(cause)
+
+
+def goal_from(until: str | None, model: Model) -> Goal | None:
+    if until is None:
+        return None
+    with in_file("--until"):
+        state, least = histories.parse_goal(until, model)
+    return Goal(ANY_STATE if state is None else state, number(least, model.exact))
+
+
+def typed_step(word: str, model: Model, follower: Follower | None) -> tuple[int, int]:
+    """With a strategy, a bare observation follows the action that it advises."""
+    return histories.parse_step(
+        word, model, lambda: follower.advice if follower else histories.only_action(model)
+    )
+
+
+def _typed_steps(steps: str | Sequence[str], model: Model, follower: Follower | None) -> History:
+    taken: list[tuple[int, int]] = []
+    known: dict[str, tuple[int, int]] = {}
+    for word in steps.split() if isinstance(steps, str) else steps:
+        if follower or word not in known:
+            with in_file(f"--steps, step {len(taken) + 1}"):
+                known[word] = typed_step(word, model, follower)
+        taken.append(known[word])
+        if follower:
+            follower.follow(*taken[-1])
+    return histories.history_of(taken)
+
+
+def _fed(
+    full: Filter, pieces: Iterable[History], kept: int | None, follower: Follower | None
+) -> tuple[History, list[int | None]]:
+    """The steps, or only the last `kept`; and the advice at the start and after each of them."""
+    taken, advice = [histories.history_of(())], [follower.advice] if follower else []
+    for piece in pieces:
+        full.feed(piece)
+        if follower:
+            advice += [
+                follower.follow(*step) for step in zip(*(c.tolist() for c in piece), strict=True)
+            ]
+        taken.append(piece)
+        if kept is not None:
+            joined = History._make(map(np.concatenate, zip(*taken, strict=True)))
+            taken, advice = [window(joined, len(joined.action), kept)], advice[:1] + advice[-1:]
+    return History._make(map(np.concatenate, zip(*taken, strict=True))), advice
+
+
+def _with_memory(
+    result: Beliefs, full: Filter, taken: History, memory: int, goal: Goal | None, each_step: bool
+) -> Beliefs:
+    model, count = full.model, len(taken.action)
+    short = Filter(model, full.sets, True, goal)
+    met = [short.meets_goal]
+    recalled = [recall(short, taken, end, memory) for end in range(1, count + 1) if each_step]
+    short.restart()
+    try:
+        short.feed(window(taken, count, memory))
+    except MdpError as error:
+        raise NoAnswer(f"the last {memory} steps cannot follow the start: their {error}") from None
+    limited = Beliefs(result.settings, short, taken)
+    limited.full, limited.n_steps = result.last, result.n_steps
+    met += [step.meets_goal for step in recalled]
+    limited.reached_at = met.index(True) if True in met else None
+    if not result.settings["final"]:
+        limited.series = {
+            key: Series.of([getattr(step, key) for step in recalled], model)
+            for key in ("predicted", "belief")
+        }
+        limited.distances = [
+            step.belief and distance(step.belief, full.recorded(2 * number + 1), full.sets)
+            for number, step in enumerate(recalled)
+        ]
+    return limited

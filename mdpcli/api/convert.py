@@ -1,0 +1,82 @@
+"""`convert`."""
+
+import os
+from pathlib import Path
+
+from mdpcli import messages
+from mdpcli.api.problem import Parameters, Problem, load
+from mdpcli.errors import InputError, in_file, quoted, require_choice
+from mdpcli.formats import files
+from mdpcli.formats.cassandra.writer import write_cassandra
+from mdpcli.formats.numbers import Written
+from mdpcli.formats.sources import ROW_SUFFIXES, companion_paths, describes
+from mdpcli.formats.table_writer import rows_of, write_table, written
+from mdpcli.model.model import Model
+from mdpcli.render import data, dot
+from mdpcli.render.sections import Table
+
+TARGETS = (".yaml", ".yml", *ROW_SUFFIXES, ".pomdp", ".mdp", ".dot")
+_MOST_IN_FRACTIONS = 50_000
+
+
+def convert(
+    source: Problem,
+    target: str | os.PathLike[str],
+    *,
+    discount: Written | None = None,
+    horizon: int | str | None = None,
+    set: Parameters = None,
+) -> list[Path]:
+    """Write a problem in the format that the extension of `target` names. Returns the files."""
+    path = Path(target)
+    suffix = path.suffix.lower()
+    require_choice("the target's extension", suffix, TARGETS)
+    model = load(source, discount=discount, horizon=horizon, set=set)
+    if (
+        not isinstance(source, Model)
+        and path.exists()
+        and os.path.exists(source)
+        and path.samefile(source)
+    ):
+        raise InputError("this file is the source; write to another", file=str(path))
+    with in_file(str(path)):
+        contents = _contents(model, path, suffix)
+    files.write_all({str(name): content for name, content in contents.items()})
+    if suffix != ".dot" and (model.layout or model.parameters):
+        messages.remark(
+            "The target holds the model's numbers, but not the map or formulas behind them."
+        )
+    messages.remark(f"Wrote {' and '.join(map(str, contents))}.")
+    return list(contents)
+
+
+def _contents(model: Model, path: Path, suffix: str) -> dict[Path, bytes]:
+    if suffix == ".dot":
+        return {path: dot.model_graph(model)}
+    if suffix in (".pomdp", ".mdp"):
+        return {path: write_cassandra(model, observed=suffix == ".pomdp").encode()}
+    if model.plant is not None:
+        messages.remark("The target holds the quantised model, and not the continuous plant.")
+    elif (
+        suffix != ".npz" and model.recipe is not None and model.n_transitions <= _MOST_IN_FRACTIONS
+    ):
+        model = model.in_fractions()  # So that 1/3 stays 1/3.
+    if suffix not in ROW_SUFFIXES:
+        return {path: write_table(model).encode()}
+    if not model.n_transitions:
+        raise InputError("the model has no transitions to write as rows")
+    columns = rows_of(model, numbered=suffix == ".npz")
+    if suffix != ".npz":
+        for name in (name for name in (*model.states, *model.actions) if name != name.strip()):
+            raise InputError(f"a cell cannot keep the spaces round the name {quoted(name)}")
+    if model.exact:
+        columns |= {key: list(map(written, columns[key])) for key in ("probability", model.word)}
+    free = [name for name in companion_paths(path) if not name.exists() or describes(name, path)]
+    if not free:
+        raise InputError(
+            f"the rows need {companion_paths(path)[0]} beside them, which is another file's"
+        )
+    return {
+        path: data.to_rows_file(Table("", columns), path),
+        free[0]: write_table(model, path.name).encode(),
+    }

@@ -1,0 +1,1 @@
+"""Where the state may be, given actions and observations: as probabilities, or as a set."""

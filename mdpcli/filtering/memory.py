@@ -1,0 +1,42 @@
+"""A filter with limited memory: the start, then only the last few steps."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpcli.errors import MdpError
+from mdpcli.filtering.filter import Belief, Filter
+from mdpcli.model.experience import History
+
+
+class Recollection(NamedTuple):
+    predicted: Belief | None
+    belief: Belief | None  # None if the steps remembered cannot follow the start
+    meets_goal: bool
+
+
+def window(history: History, end: int, length: int) -> History:
+    return History._make(column[max(end - length, 0) : end] for column in history)
+
+
+def recall(short: Filter, history: History, end: int, length: int) -> Recollection:
+    """What `short` believes after step `end`, counted from 1."""
+    short.restart()
+    try:
+        short.feed(window(history, end, length))
+    except MdpError:
+        return Recollection(None, None, False)
+    entries = int(short.record.count[0])
+    return Recollection(
+        short.recorded(entries - 2) if entries else short.belief, short.belief, short.meets_goal
+    )
+
+
+def distance(one: Belief, other: Belief, sets: bool) -> Any:
+    """Total variation; between sets, the number of states that only one of them has."""
+    if sets:
+        return len(np.setxor1d(one.states, other.states))
+    _, mine, theirs = np.intersect1d(one.states, other.states, return_indices=True)
+    difference = one.probability.copy()
+    difference[mine] -= other.probability[theirs]
+    return np.maximum(difference, 0 * difference).sum()

@@ -1,0 +1,182 @@
+"""From a Model to a problem file in the table form."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mdpcli.model.arrays import Numbers, owners, reduce_runs
+from mdpcli.model.model import Model
+from mdpcli.model.names import Names
+
+_PLAIN = re.compile(r"-?\w[\w.+/-]*")
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+def scalar(text: str) -> str:
+    """Our reader takes every scalar as text, so only YAML's punctuation needs quotes."""
+    if _PLAIN.fullmatch(text):
+        return text
+    return _UNPRINTABLE.sub(
+        lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False)
+    )
+
+
+def written(value: Any) -> str:
+    """A number that reads back the same: a decimal if there is one, else a fraction."""
+    decimal = repr(float(value)).removesuffix(".0")
+    return str(value) if isinstance(value, Fraction) and Fraction(decimal) != value else decimal
+
+
+def _mapping(entries: Iterable[tuple[str, str]]) -> str:
+    return "{" + ", ".join(f"{key}: {value}" for key, value in entries) + "}"
+
+
+def _outcome(names: Sequence[str], chances: Sequence[Any]) -> str:
+    if len(names) == 1:
+        return names[0]
+    if len(set(chances)) == 1:
+        return f"[{', '.join(names)}]"
+    return _mapping(zip(names, map(written, chances), strict=True))
+
+
+def _scalars(names: Names) -> list[str]:
+    return list(map(scalar, names))
+
+
+def rows_of(model: Model, numbered: bool) -> dict[str, Any]:
+    """The transitions as columns: of names, or for an .npz of integers."""
+    pair = owners(model.first_outcome)
+    columns = {
+        "state": model.pair_state[pair],
+        "action": model.pair_action[pair],
+        "next": model.next_state,
+    }
+    if not numbered:
+        states, actions = (
+            np.array(names[:], dtype=object) for names in (model.states, model.actions)
+        )
+        columns = {key: (actions if key == "action" else states)[c] for key, c in columns.items()}
+    return columns | {"probability": model.probability, model.word: model.signed(model.reward)}
+
+
+def write_table(model: Model, rows_file: str | None = None) -> str:
+    """With `rows_file`, everything but the transitions, which that file is to hold."""
+    is_numbered = rows_file is not None and rows_file.lower().endswith(".npz")
+    states, actions = _scalars(model.states), _scalars(model.actions)
+    lines = [
+        f"{key}: {scalar(text)}" for key in ("name", "description") if (text := getattr(model, key))
+    ]
+    if model.exact_discount is not None:
+        lines.append(f"discount: {written(model.exact_discount)}")
+    if model.horizon is not None:
+        lines.append(f"horizon: {model.horizon}")
+    if not (is_numbered and model.states == Names.numbered(model.n_states)):
+        lines.append(f"states: [{', '.join(states)}]")
+    lines.append(f"actions: [{', '.join(actions)}]")
+    terminal = np.flatnonzero(model.is_terminal)
+    if len(terminal):
+        values = map(written, model.signed(model.terminal_value[terminal]))
+        lines.append(
+            f"terminal: {_mapping(zip([states[s] for s in terminal], values, strict=True))}"
+        )
+    start = np.flatnonzero(model.start)
+    if (
+        not np.array_equal(start, np.flatnonzero(~model.is_terminal))
+        or len(set(model.start[start])) > 1
+    ):
+        lines.append(f"start: {_outcome([states[s] for s in start], model.start[start].tolist())}")
+    lines += _sensor(model, states, actions)
+    lines += (
+        [f"transitions: {scalar(rows_file)}"] if rows_file else _transitions(model, states, actions)
+    )
+    return "\n".join(lines) + "\n"
+
+
+def _transitions(model: Model, states: list[str], actions: list[str]) -> Iterator[str]:
+    amounts, offsets = model.signed(model.reward), model.first_outcome.tolist()
+    following, chances = [states[s] for s in model.next_state.tolist()], model.probability.tolist()
+    pairs = list(
+        zip(
+            model.pair_state.tolist(),
+            model.pair_action.tolist(),
+            offsets,
+            offsets[1:],
+            strict=False,
+        )
+    )
+    yield "transitions:" if pairs else "transitions: {}"
+    least, most = (
+        reduce_runs(end, amounts, model.first_outcome, 0) for end in (np.minimum, np.maximum)
+    )
+    if not np.array_equal(least, most):
+        for state, action, first, last in pairs:
+            for row in range(first, last):
+                cells = (
+                    states[state],
+                    actions[action],
+                    following[row],
+                    written(chances[row]),
+                    written(amounts[row]),
+                )
+                yield f"  - {_mapping(zip(('state', 'action', 'next', 'probability', model.word), cells, strict=True))}"
+        return
+    for pair, (state, action, first, last) in enumerate(pairs):
+        if pair == model.first_pair[state]:
+            yield f"  {states[state]}:"
+        merged: dict[str, Any] = {}
+        for name, chance in zip(following[first:last], chances[first:last], strict=True):
+            merged[name] = merged.get(name, 0) + chance
+        yield f"    {actions[action]}: {_outcome(list(merged), list(merged.values()))}"
+    yield from _amounts(model, states, actions, least)
+
+
+def _amounts(
+    model: Model, states: list[str], actions: list[str], amounts: Numbers
+) -> Iterator[str]:
+    key = {"reward": "rewards", "cost": "costs", "loss": "losses"}[model.word]
+    if not len(amounts):
+        yield f"{key}: {{}}"
+    elif (amounts == amounts[0]).all():
+        yield f"{key}: {written(amounts[0])}"
+    else:
+        yield f"{key}:"
+        for state, name in enumerate(states):
+            paid = [
+                (actions[model.pair_action[p]], written(amounts[p]))
+                for p in model.pairs(state)
+                if amounts[p]
+            ]
+            if paid:
+                yield f"  {name}: {_mapping(paid)}"
+
+
+def _sensor(model: Model, states: list[str], actions: list[str]) -> Iterator[str]:
+    sensor = model.sensor
+    if sensor is None:
+        return
+    observations = _scalars(sensor.observations)
+
+    def table(number: int) -> list[str]:
+        lines = []
+        for state, name in enumerate(states):
+            readings = sensor.readings(number, state)
+            if seen := [observations[o] for o in sensor.observation[readings].tolist()]:
+                lines.append(f"{name}: {_outcome(seen, sensor.probability[readings].tolist())}")
+        return lines
+
+    yield f"observations: [{', '.join(observations)}]"
+    at_rest = [] if sensor.table_at_rest is None else table(sensor.table_at_rest)
+    after = {
+        a: table(t)
+        for a, t in zip(actions, sensor.table_of_action.tolist(), strict=True)
+        if t != sensor.table_at_rest
+    }
+    after = {action: lines for action, lines in after.items() if lines and lines != at_rest}
+    yield from ["sensor:", *(f"  {line}" for line in at_rest)] if at_rest else []
+    yield from ["sensor_after:"] if after else []
+    for action, lines in after.items():
+        yield from [f"  {action}:", *(f"    {line}" for line in lines)]

@@ -1,0 +1,27 @@
+"""Matching rules that have wildcards against rows, without expanding the rules."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mdpcli.model.arrays import Indices
+
+WILD = -1
+
+
+def matches(keys: Indices, columns: Sequence[Indices], sizes: Sequence[int]) -> Iterator[Indices]:
+    """For each pattern of wildcards in `keys`: the last such key that each row matches, or -1.
+
+    Patterns come weakest first: a name beats a wildcard, judged on the earlier fields first.
+    """
+    named = keys != WILD
+    pattern_of = named @ (1 << np.arange(len(sizes))[::-1])
+    for pattern in np.unique(pattern_of):
+        rules = np.flatnonzero(pattern_of == pattern)
+        key_code, row_code = np.zeros(len(rules), np.int64), np.zeros(len(columns[0]), np.int64)
+        for field in np.flatnonzero(named[rules[0]]):
+            key_code = key_code * sizes[field] + keys[rules, field]
+            row_code = row_code * sizes[field] + columns[field]
+        order = np.argsort(key_code, kind="stable")
+        nearest = order[np.searchsorted(key_code[order], row_code, side="right") - 1]
+        yield np.where(key_code[nearest] == row_code, rules[nearest], -1)
