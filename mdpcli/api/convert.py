@@ -53,6 +53,10 @@ def convert(
 def _contents(model: Model, path: Path, suffix: str) -> dict[Path, bytes]:
     if suffix == ".dot":
         return {path: dot.model_graph(model)}
+    if model.worst_reward is not None:
+        messages.remark(
+            f"The target holds the mean {model.word} of each next state, not the worst."
+        )
     if suffix in (".pomdp", ".mdp"):
         return {path: write_cassandra(model, observed=suffix == ".pomdp").encode()}
     if model.plant is not None:

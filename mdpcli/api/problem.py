@@ -52,6 +52,7 @@ def load(
     if start is not None:
         with in_file("--start"):
             model = _started(model, start)
+        model = replace(model, overridden=(*model.overridden, "start", "start_points"))
     return model
 
 

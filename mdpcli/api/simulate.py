@@ -20,6 +20,7 @@ from mdpcli.results.simulation import Simulation
 from mdpcli.solving.solve import evaluate
 
 MOST_EPISODES = 200_000_000
+_EPISODES, _EPISODES_ON_A_PLANT = 1000, 100
 _NEGLIGIBLE_WEIGHT = 1e-6
 
 
@@ -53,7 +54,8 @@ def simulate(
         if observe_first and not actor.looks_first:
             raise InputError("the strategy was planned without --observe-first")
         observe_first = actor.looks_first
-    episodes = episodes or 1000
+    on_plant = model.plant is not None and isinstance(actor, Policy)
+    episodes = episodes or (_EPISODES_ON_A_PLANT if on_plant else _EPISODES)
     longest = min(max_steps or model.horizon or _longest_episode(model), model.horizon or 2**62)
     if isinstance(actor, Policy) and actor.stages and longest != model.horizon:
         raise InputError(
@@ -68,16 +70,46 @@ def simulate(
     }
 
     recorded = episodes if record is not None else int(show)
-    ran = simulation.simulate(model, actor, episodes, longest, seed, recorded, observe_first)
+    ran = simulation.simulate(
+        model, actor, episodes, longest, seed, recorded * (not on_plant), observe_first
+    )
     result = Simulation(model, settings, *ran, _predicted(model, actor))
+    if on_plant:
+        assert isinstance(actor, Policy)
+        result = _on_the_plant(result, ran[0], actor, max(recorded, 1))
     if record is not None:
         files.write_all({str(record): data.to_rows_file(result.step_table(episodes), record)})
     return result
 
 
+def _on_the_plant(
+    quantised: Simulation, episodes: simulation.Episodes, policy: Policy, recorded: int
+) -> Simulation:
+    """The same run on the true dynamics, with the quantised one as its prediction."""
+    from mdpcli.learning.on_the_plant import fly
+    from mdpcli.model.plant import points_of
+    from mdpcli.results.plant_simulation import PlantSimulation
+
+    model, settings = quantised.model, quantised.settings
+    assert model.plant is not None
+    good = model.plant.succeeding(points_of(model.plant.variables, episodes.last_state))
+    predicted = {key: value for key, (_, value) in quantised.measures().items()} | {
+        **quantised.predicted
+    }
+    predicted["succeeded"] = quantised.finished if good is None else float(good.mean())
+    if good is None and episodes.finished.any():
+        predicted["steps_to_success"] = float(episodes.lengths[episodes.finished].mean())
+    ran = fly(
+        model, policy, settings["episodes"], settings["max_steps"], settings["seed"], recorded
+    )
+    return PlantSimulation(model, settings, ran, predicted, policy)
+
+
 def _longest_episode(model: Model) -> int:
     """Long enough that the discount leaves nothing that matters."""
     discount = model.gamma
+    if model.plant is not None:
+        return 1000
     if discount == 1:
         return (
             min(max(10_000, 100 * model.n_states), 1_000_000) if model.is_terminal.any() else 1000

@@ -23,13 +23,15 @@ COMMON_KEYS = ("name", "description", "discount", "horizon", "parameters", "star
 
 
 class _Reader(NamedTuple):
-    module: str  # imported only if a file has this form; it has a `read_<module>(form)`
+    module: str  # imported only if a file has this form
+    function: str
     keys: tuple[str, ...]
 
 
 _FORMS = {
-    "transitions": _Reader("table", table.KEYS),
-    "grid": _Reader("grid", ("grid",)),
+    "transitions": _Reader("table", "read_table", table.KEYS),
+    "grid": _Reader("grid", "read_grid", ("grid",)),
+    "system": _Reader("system.builder", "read_system", ("system",)),
 }
 _KEYS = (*COMMON_KEYS, *(key for reader in _FORMS.values() for key in reader.keys))
 _SYNONYMS = {
@@ -65,6 +67,10 @@ def read_horizon(read: NumberReader, written: Node | str | int) -> int:
 
 
 def with_start(model: Model, node: Node) -> Model:
+    if model.plant is not None:
+        from mdpcli.formats.system.plant import starting_at
+
+        return starting_at(model, node)
     read = NumberReader(model.parameters, model.exact)
     return replace(model, start=over_states(node, "`start`", model.states, read))
 
@@ -105,7 +111,7 @@ def _read_form(form: Form) -> Model:
         if key not in COMMON_KEYS and key not in reader.keys:
             form.faults.add(f"`{key}` goes with `transitions`, not beside `{given[0]}`", node)
     module = importlib.import_module(f"mdpcli.formats.{reader.module}")
-    model: Model = getattr(module, f"read_{reader.module}")(form)
+    model: Model = getattr(module, reader.function)(form)
     return model
 
 

@@ -1,5 +1,6 @@
 """Arrays that hold floats or, for exact work, fractions; and runs of entries marked by offsets."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -109,3 +110,13 @@ def position_of(sorted_values: Indices, first: int, last: int, wanted: int) -> A
         else:
             high = middle
     return low if low < last and sorted_values[low] == wanted else -1
+
+
+def digits_of(positions: Indices, sizes: Sequence[int]) -> list[Indices]:
+    """Each position as one digit for each size, the last changing fastest."""
+    # Not np.unravel_index, which in NumPy 2.4 is wrong for a long column.
+    digits = []
+    for size in reversed(sizes):
+        positions, digit = np.divmod(positions, size)
+        digits.append(digit)
+    return digits[::-1]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from mdpcli.model.arrays import (
 from mdpcli.model.layout import Layout
 from mdpcli.model.names import Names
 from mdpcli.model.sensor import Sensor
+
+if TYPE_CHECKING:
+    from mdpcli.model.plant import Plant, Starts
 
 Word = Literal["reward", "cost", "loss"]
 Amount = TypeVar("Amount", Numbers, float, Fraction)
@@ -64,7 +67,9 @@ class Model:
     horizon: int | None = None
     sensor: Sensor | None = None
     layout: Layout | None = None
-    plant: Any = None
+    plant: "Plant | None" = None  # a continuous system's true dynamics
+    start_points: "Starts | None" = None  # where that plant starts, if not at grid points
+    worst_reward: Numbers | None = None  # (outcomes,) where `reward` is a mean of several
     name: str = ""
     description: str = ""
     source: str = "<model>"  # PROBLEM, as the user gave it
@@ -171,9 +176,15 @@ class Model:
         if self.exact:
             return self
         require_size(self.n_states, self.n_transitions, exact=True)
-        if self.recipe is None:
+        if self.recipe is None or self.plant is not None:
             return _from_decimals(self)
         twin = self.recipe(self.overrides, True)
+        if not np.array_equal(twin.first_pair, self.first_pair):  # A formula hangs on rounding.
+            return _from_decimals(self)
+        if "start" in self.overridden:
+            twin = replace(
+                twin, start=exact_distributions(self.start, np.array([0, self.n_states]))
+            )
         kept = ("exact_discount", "horizon", "overridden")
         return replace(twin, **{name: getattr(self, name) for name in kept})
 
@@ -216,5 +227,6 @@ def _from_decimals(model: Model) -> Model:
         terminal_value=numbers(model.terminal_value, True),
         start=exact_distributions(model.start, np.array([0, model.n_states])),
         sensor=sensor,
+        worst_reward=None if model.worst_reward is None else numbers(model.worst_reward, True),
         **mean_rewards(probability, reward, model.first_outcome),
     )

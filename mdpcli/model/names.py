@@ -1,13 +1,14 @@
 """The names of states, actions and observations."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, overload
 
 import numpy as np
 
 from mdpcli.errors import InputError, listing, quoted, suggestion
-from mdpcli.model.arrays import Indices
+from mdpcli.model.arrays import Indices, digits_of
 
 Namer = Callable[[Indices], list[str]]
 
@@ -101,3 +102,28 @@ class _Numbered(Names):
 
 def _digits(positions: Indices) -> list[str]:
     return list(map(str, positions.tolist()))
+
+
+class ProductNames(Names):
+    """Each combination of the parts' names, joined with commas. The last part changes fastest."""
+
+    def __init__(self, parts: Sequence[Names]) -> None:
+        super().__init__(math.prod(map(len, parts)), partial(_joined, parts))
+        self._parts = parts
+
+    def find(self, name: str) -> int | None:
+        words = name.split(",") if len(self._parts) > 1 else [name]
+        places = [part.find(word) for part, word in zip(self._parts, words, strict=False)]
+        if len(words) != len(self._parts) or None in places:
+            return None
+        return int(np.ravel_multi_index(np.array(places), list(map(len, self._parts))))
+
+
+def _joined(parts: Sequence[Names], positions: Indices) -> list[str]:
+    columns = []
+    for part, places in zip(parts, digits_of(positions, list(map(len, parts))), strict=True):
+        few = len(part) < len(places)
+        columns.append(
+            np.array(part[:], dtype=object)[places].tolist() if few else part.take(places)
+        )
+    return list(map(",".join, zip(*columns, strict=True)))

@@ -75,7 +75,7 @@ def draw_policy_map(axes: "Axes", model: Model, marked: Mask) -> None:
     choice = first_marked(marked, model.first_pair)
     action = np.where(choice >= 0, model.pair_action[choice], np.nan)
     count = len(model.actions)
-    image = draw_map(axes, model.layout, action, "coolwarm", vmin=-0.5, vmax=count - 0.5)
+    image = draw_map(axes, model.layout, action, "coolwarm", vmin=-0.5, vmax=count - 0.5, alpha=0.7)
     image.set_cmap(image.get_cmap().resampled(count))
     label_axis(axes.figure.colorbar(image, ax=axes, label="action").ax.yaxis, model.actions)
 
@@ -113,7 +113,7 @@ def draw_values(figure: "Figure", model: Model, values: Numbers, marked: Mask, t
         draw_policy_map(policy_axes, model, marked)
     else:
         axes = figure.subplots()
-        image = draw_map(axes, layout, floats, colours, alpha=0.8)
+        image = draw_map(axes, layout, floats, colours, alpha=0.65)
         rows, columns = np.nonzero(layout.state_at >= 0)
         states = layout.state_at[rows, columns]
         glyphs = marked_actions(model, marked, states, layout.glyphs)

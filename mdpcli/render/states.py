@@ -184,12 +184,16 @@ def _value_maps(
 ) -> list[Section]:
     layout = model.layout
     assert layout is not None
+    digits = view.digits
+    if layout.state_at.shape[1] > _MOST_COLUMNS:  # Only a sketch fits, so spend the room on cells.
+        largest = np.abs(values[finite(values)]).max(initial=0)
+        digits = max(digits - len(str(int(largest))), 0) if largest < 1e12 else digits
     shade = shades(model.signed(values))
     symbol_of = symbols(model)
     joint = "" if not "".join(layout.glyphs).isascii() else "|"
 
     def numbers(states: Indices) -> list[str]:
-        return column_text(values[states], view.digits)
+        return column_text(values[states], digits)
 
     def marks(states: Indices, most: int = _MOST_TIES_IN_A_CELL) -> list[str]:
         if marked is None:
@@ -209,14 +213,15 @@ def _value_maps(
         return draw
 
     title += layout.legend
+    key = [Note(f"{layout.key}.")] if layout.key and marked is not None else []
     if layout.state_at.size <= _MOST_MAP_CELLS:
         whole = board(layout, title, cells(numbers, marks))
         if fits(whole, view):
-            return [whole]
+            return [whole, *key]
     sections = fitted_board(layout, title, cells(numbers), view)
     if marked is not None:
         most = _MOST_TIES_IN_A_CELL if layout.state_at.shape[1] <= _MOST_COLUMNS else 1
         drawn = cells(lambda states: [m.rstrip("…") for m in marks(states, most)])
         title = action_title.capitalize() + ("" if most > 1 else " (the first, where several tie)")
-        sections += fitted_board(layout, title, drawn, view)
+        sections += [*fitted_board(layout, title, drawn, view), *key]
     return sections

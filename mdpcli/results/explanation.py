@@ -40,8 +40,11 @@ class Explanation:
 
     def _terms(self, pair: int) -> list[tuple[Any, Any, int]]:
         model = self._model
+        paid = (
+            model.worst_reward if self._worst and model.worst_reward is not None else model.reward
+        )
         return [
-            (model.probability[o], model.signed(model.reward[o]), int(model.next_state[o]))
+            (model.probability[o], model.signed(paid[o]), int(model.next_state[o]))
             for o in model.outcomes(pair)
         ]
 

@@ -25,6 +25,8 @@ _MOST_FRAMES = 100
 class Simulation(Result):
     """Episodes of a policy, in the file's own sign. `predicted` holds what the model expects."""
 
+    where, reference = "", "exact"
+
     def __init__(
         self,
         model: Model,
@@ -48,16 +50,27 @@ class Simulation(Result):
             self.interval = (self.mean_return - margin, self.mean_return + margin)
         self.finished = float(episodes.finished.mean())
         self.mean_steps = float(episodes.lengths.mean())
+        self.met_goal: float | None = None
         self.exact_value = predicted.get("mean_return")
+
+    def measures(self) -> dict[str, tuple[str, Any]]:
+        """Each figure by its JSON key, with its label."""
+        return {
+            "mean_return": (f"mean discounted {self.model.word}", self.mean_return),
+            "finished": ("share that finished", self.finished),
+            "mean_steps": ("mean steps", self.mean_steps),
+        } | (
+            {"succeeded": ("share that met the goal", self.met_goal)}
+            if self.met_goal is not None
+            else {}
+        )
 
     def document(self) -> dict[str, Any]:
         document = heading(self.model, self.settings) | {
             "objective": self.model.objective,
             "episodes": self.episodes,
-            "mean_return": self.mean_return,
+            **{key: value for key, (_, value) in self.measures().items()},
             "interval": self.interval,
-            "finished": self.finished,
-            "mean_steps": self.mean_steps,
             "exact_value": json_number(self.exact_value),
             "predicted": {key: json_number(value) for key, value in self.predicted.items()},
         }
@@ -70,12 +83,8 @@ class Simulation(Result):
 
     def table(self) -> Table:
         low, high = self.interval or (None, None)
-        row = {"episodes": self.episodes, "mean_return": self.mean_return, "low": low, "high": high}
-        row |= {
-            "exact_value": self.exact_value,
-            "finished": self.finished,
-            "mean_steps": self.mean_steps,
-        }
+        row = {"episodes": self.episodes} | {key: v for key, (_, v) in self.measures().items()}
+        row |= {"low": low, "high": high, "exact_value": self.exact_value}
         return Table("", {key: [value] for key, value in row.items()})
 
     def step_table(self, episodes: int) -> Table:
@@ -94,28 +103,20 @@ class Simulation(Result):
         return Table("The first episode", columns)
 
     def sections(self, view: View) -> list[Section]:
-        measured = {
-            "mean_return": self.mean_return,
-            "finished": self.finished,
-            "mean_steps": self.mean_steps,
-        }
-        labels = f"mean discounted {self.model.word}", "share that finished", "mean steps"
+        measures = self.measures()
 
         def text(value: Any) -> str:
             return "" if value is None else number_text(float(value), view.digits)
 
         interval = " to ".join(map(text, self.interval or ()))
         columns: dict[str, Cells] = {
-            "": labels,
-            "simulated": list(map(text, measured.values())),
-            "95% interval": [interval, "", ""],
-            "quantised model" if self.model.plant else "exact": [
-                text(self.predicted.get(key)) for key in measured
-            ],
+            "": [label for label, _ in measures.values()],
+            "simulated": [text(value) for _, value in measures.values()],
+            "95% interval": [interval, *[""] * (len(measures) - 1)],
+            self.reference: [text(self.predicted.get(key)) for key in measures],
         }
-        where = " on the true plant" if self.model.plant else ""
-        title = f"{title_of(self.model)}: {counted(self.episodes, 'episode')}{where}"
-        sections = [*(self._walk(view) if self.settings["show"] else []), Table(title, columns)]
+        title = f"{title_of(self.model)}: {counted(self.episodes, 'episode')}{self.where}"
+        sections = [*(self.walk(view) if self.settings["show"] else []), Table(title, columns)]
         longest = self.settings["max_steps"]
         cut = int((~self._episodes.finished & (self._episodes.lengths == longest)).sum())
         if cut and longest != self.model.horizon:
@@ -124,7 +125,7 @@ class Simulation(Result):
             )
         return sections
 
-    def _walk(self, view: View) -> list[Section]:
+    def walk(self, view: View) -> list[Section]:
         """The first episode: a map for each step, or a table."""
         model, table = self.model, self.step_table(1)
         count = len(table.columns["episode"])

@@ -49,12 +49,13 @@ class Core(NamedTuple):
 
     @staticmethod
     def of(model: Model, worst: bool = False) -> "Core":
+        paid = model.reward if model.worst_reward is None else model.worst_reward
         return Core(
             model.first_pair,
             model.first_outcome,
             model.next_state,
             model.probability,
-            model.reward if worst else model.reward[:0],
+            paid if worst else paid[:0],
             model.pair_reward,
             model.pair_reward_size,
             model.terminal_value,

@@ -1,0 +1,1 @@
+"""The system form: a model from formulas."""

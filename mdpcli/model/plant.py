@@ -1,0 +1,115 @@
+"""A system's variables, and the true dynamics behind a quantised model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from mdpcli.model.arrays import Indices, Mask, Numbers, digits_of
+from mdpcli.model.names import Names
+
+_ON_THE_POINT = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A state variable, an action, or one of nature's choices."""
+
+    name: str
+    values: Numbers
+    labels: Names
+    probability: Numbers | None = None  # nature's; all above 0
+    span: tuple[float, float] | None = None  # a continuous variable's least and greatest
+    wraps: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def confined(self, values: Numbers) -> Numbers:
+        """Stopped at the edges, or wrapped round."""
+        if self.span is None:
+            return values
+        low, high = self.span
+        with np.errstate(invalid="ignore"):
+            inside = (
+                (values - low) % (high - low) + low if self.wraps else np.clip(values, low, high)
+            )
+        return np.where(np.isfinite(values), inside, np.nan)
+
+    def position(self, values: Numbers) -> Indices:
+        """Which of a discrete variable's values each is, to within rounding; -1 for none."""
+        known, values = self.values.astype(float), np.asarray(values, dtype=float)
+        spacing = np.diff(known)
+        if len(known) > 1 and np.ptp(spacing) <= _ON_THE_POINT * abs(spacing[0]):
+            nearest = np.rint(
+                np.nan_to_num((values - known[0]) / spacing[0]).clip(0, len(known) - 1)
+            ).astype(np.int64)
+        else:
+            order = np.argsort(known)
+            nearest = order[np.searchsorted((known[order][1:] + known[order][:-1]) / 2, values)]
+        slack = _ON_THE_POINT * np.abs(np.diff(np.sort(known))).min(initial=1)
+        return np.where(np.abs(known[nearest] - values) <= slack, nearest, -1)
+
+    def neighbours(self, values: Numbers) -> list[tuple[Indices, Numbers]]:
+        """The positions that confined values lie at or between, with their weights."""
+        if self.span is None:
+            return [(self.position(values), np.ones(1))]
+        low, high = self.span
+        cells = len(self) - (not self.wraps)
+        place = (values - low) * (cells / (high - low))
+        below = np.minimum(np.floor(place + _ON_THE_POINT), cells - 1)
+        share = place - below
+        share = np.where(np.abs(share - 0.5) > 0.5 - _ON_THE_POINT, np.rint(share), share)
+        index = below.astype(np.int64)
+        return [(index, 1 - share), ((index + 1) % len(self), share)]
+
+
+def surrounding(
+    variables: Sequence[Variable], points: Sequence[Numbers]
+) -> tuple[Indices, Numbers]:
+    """The states round each point, and their weights, along a new last axis."""
+    states, weights = np.zeros(1, np.int64), np.ones(1)
+    for variable, values in zip(variables, points, strict=True):
+        sides = variable.neighbours(values)
+        states = np.concatenate(
+            [states * len(variable) + at[..., None] for at, _ in sides], axis=-1
+        )
+        weights = np.concatenate([weights * share[..., None] for _, share in sides], axis=-1)
+    states, weights = np.broadcast_arrays(states, weights)
+    return states, weights
+
+
+class Starts(NamedTuple):
+    points: Numbers  # (variables, starts)
+    probability: Numbers
+
+
+class Plant(Protocol):
+    """Points are lists of arrays, one array for each variable. It must survive pickling."""
+
+    @property
+    def variables(self) -> Sequence[Variable]: ...
+
+    @property
+    def nature(self) -> Sequence[Variable]: ...
+
+    def step(
+        self, points: list[Numbers], actions: Indices, choices: list[Indices]
+    ) -> tuple[list[Numbers], Numbers]:
+        """The next points and the amounts, in the file's own sign, given nature's choices."""
+        ...
+
+    def ending(self, points: list[Numbers]) -> tuple[Mask, Numbers]:
+        """Which points are terminal, and their values."""
+        ...
+
+    def succeeding(self, points: list[Numbers]) -> Mask | None:
+        """Which points meet `success`, if the file gives it."""
+        ...
+
+
+def points_of(variables: Sequence[Variable], positions: Indices) -> list[Numbers]:
+    """Each variable's value in these states, or actions. The last variable changes fastest."""
+    places = digits_of(positions, list(map(len, variables)))
+    return [variable.values[place] for variable, place in zip(variables, places, strict=True)]
