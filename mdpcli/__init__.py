@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mdpcli.api.convert import convert as convert
     from mdpcli.api.examples import examples as examples
     from mdpcli.api.learn import learn as learn
+    from mdpcli.api.plan import plan as plan
     from mdpcli.api.problem import load as load
     from mdpcli.api.simulate import simulate as simulate
     from mdpcli.api.solve import evaluate as evaluate
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from mdpcli.model.model import Model as Model
     from mdpcli.results.beliefs import Beliefs as Beliefs
     from mdpcli.results.learning import Learning as Learning
+    from mdpcli.results.plans import Plan as Plan
     from mdpcli.results.simulation import Simulation as Simulation
     from mdpcli.results.solution import Solution as Solution
 
@@ -40,6 +42,7 @@ _HOMES = {
     "MdpError": "errors",
     "Model": "model.model",
     "NoAnswer": "errors",
+    "Plan": "results.plans",
     "Simulation": "results.simulation",
     "Solution": "results.solution",
     "belief": "api.belief",
@@ -49,6 +52,7 @@ _HOMES = {
     "examples": "api.examples",
     "learn": "api.learn",
     "load": "api.problem",
+    "plan": "api.plan",
     "simulate": "api.simulate",
     "solve": "api.solve",
 }

@@ -130,6 +130,13 @@ def require_choice(flag: str, value: str, choices: Iterable[str]) -> None:
         raise InputError(f"{flag} cannot be {quoted(value)}{suggestion(str(value), choices)}")
 
 
+def refuse_clashes(clashes: Mapping[str, object]) -> None:
+    """Raise the first cause whose condition holds."""
+    for cause, holds in clashes.items():
+        if holds:
+            raise InputError(cause)
+
+
 def require_at_least(flag: str, value: int | None, least: int) -> None:
     """Refuse a count that is given and too small."""
     if value is not None and value < least:

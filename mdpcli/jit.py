@@ -7,6 +7,8 @@ fractions. Arrays of `Fraction` arrive as they are, and always take the plain ro
 
 import os
 import threading
+import zlib
+from pathlib import Path
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
@@ -27,6 +29,7 @@ PLAIN_BUDGET = 2_000_000
 """Inner steps that plain Python gets through in the time that it takes to load Numba."""
 
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
+_timers: list[Any] = []
 _plain_work = 0.0
 _preparing = threading.Lock()
 
@@ -80,12 +83,21 @@ def _dispatcher(function: Callable[P, R], options: dict[str, Any]) -> Callable[P
     while _unregistered:
         called, its_options = _unregistered.pop()
         numba.extending.register_jitable(**its_options)(called)
+    function.__qualname__ += f"_{_sources_stamp(function.__module__.split('.')[1])}"
     dispatcher = numba.njit(nogil=True, **options)(function)
     try:
         dispatcher.enable_caching()
     except RuntimeError:
         _remark_once("No folder can hold compiled code; set NUMBA_CACHE_DIR to one.")
     return dispatcher  # type: ignore[no-any-return]
+
+
+@cache
+def _sources_stamp(package: str) -> str:
+    """Numba's cache watches only a kernel's own file, so its name must stand for its helpers'."""
+    root = Path(__file__).parent
+    sources = [Path(__file__), root / "model" / "arrays.py", *sorted((root / package).rglob("*.py"))]
+    return f"{zlib.crc32(b''.join(source.read_bytes() for source in sources)):08x}"
 
 
 @cache
@@ -164,16 +176,20 @@ def _numba() -> Any:
     import numba.extending
     from numba.core import event
 
-    class Announcer(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: object) -> None:
+    class Announcer(event.TimingListener):  # type: ignore[misc]
+        def on_start(self, started: object) -> None:
             _remark_once("Compiling the loops for large models; later runs reuse them.")
+            super().on_start(started)
 
-        def on_end(self, _: object) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())
+    _timers.append(Announcer())
+    event.register("numba:compile", _timers[0])
     _teach_prefetch(numba)
     return numba
+
+
+def compile_seconds() -> float:
+    """The time spent compiling so far, which a time limit should not count."""
+    return sum(timer.duration for timer in _timers if timer.done)
 
 
 def cores() -> int:

@@ -7,7 +7,14 @@ import numpy as np
 
 from mdpcli.api.inputs import StrategyLike, setting, strategy_from
 from mdpcli.api.problem import Parameters, Problem, load
-from mdpcli.errors import InputError, MdpError, NoAnswer, in_file, require_at_least, require_choice
+from mdpcli.errors import (
+    MdpError,
+    NoAnswer,
+    in_file,
+    refuse_clashes,
+    require_at_least,
+    require_choice,
+)
 from mdpcli.filtering import hindsight
 from mdpcli.filtering.filter import Filter
 from mdpcli.filtering.memory import distance, recall, window
@@ -90,9 +97,7 @@ def _check(flags: dict[str, Any]) -> None:
         "--smooth and --path use the whole history; leave out --memory": flags["memory"] is not None
         and (flags["smooth"] or flags["path"]),
     }
-    for cause, clash in clashes.items():
-        if clash:
-            raise InputError(cause)
+    refuse_clashes(clashes)
 
 
 def goal_from(until: str | None, model: Model) -> Goal | None:

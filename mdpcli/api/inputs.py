@@ -1,14 +1,26 @@
 """Policies, values and numbers, as flags and keyword arguments give them."""
 
+import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from mdpcli.errors import InputError, in_file, quoted
+from mdpcli.formats.nodes import as_entries
 from mdpcli.formats.numbers import NumberReader, Written
-from mdpcli.formats.side_files import SideFile, read_policy, read_q, read_values, side_file_name
+from mdpcli.formats.side_files import (
+    SideFile,
+    is_table,
+    read_policy,
+    read_q,
+    read_tree,
+    read_values,
+    side_file_name,
+)
+from mdpcli.formats.strategies import holds_strategy, read_strategy
 from mdpcli.model.arrays import Numbers, numbers
 from mdpcli.model.model import Model
 from mdpcli.model.policy import Policy
@@ -28,7 +40,7 @@ def policy_from(given: PolicyLike, model: Model, worst: bool = False) -> Policy:
         same = same and np.array_equal(given.model.pair_action, model.pair_action)
         given = given.as_policy() if same else given.policy
     elif isinstance(given, Result):
-        given = given.document()
+        given = _as_side_file(given)
     if isinstance(given, Policy):
         if len(given.weights) != model.n_pairs:
             raise InputError("the policy belongs to another model")
@@ -74,11 +86,33 @@ StrategyLike: TypeAlias = SideFile | Strategy | Result
 
 
 def strategy_from(given: StrategyLike, model: Model) -> Strategy:
-    raise NotImplementedError
+    if isinstance(given, Strategy):
+        return given
+    source = _as_side_file(given)
+    with in_file(side_file_name(source)):
+        return read_strategy(read_tree(source), model)
 
 
-def actor_from(given: Any, model: Model) -> tuple[Policy | Strategy, Model]:
-    return policy_from(given, model), model
+def actor_from(given: PolicyLike | StrategyLike, model: Model) -> Policy | Strategy:
+    """A policy, which sees the state, or a strategy, which does not."""
+    if isinstance(given, Strategy):
+        return given
+    if isinstance(given, Policy | Solution) or given in ("uniform", "optimal"):
+        return policy_from(given, model)
+    source = _as_side_file(given)
+    if is_table(source) or not (
+        isinstance(source, Mapping) or source == "-" or os.path.exists(source)
+    ):
+        return policy_from(source, model)
+    with in_file(side_file_name(source)):
+        root = read_tree(source)
+        if holds_strategy(root, model):
+            return read_strategy(root, model)
+        return policy_from(as_entries(root, "the policy"), model)
+
+
+def _as_side_file(given: SideFile | Result) -> SideFile:
+    return json.loads(given.render("json")) if isinstance(given, Result) else given
 
 
 def is_number(given: object) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,14 @@ from mdpcli.learning.comparison import from_start
 from mdpcli.model.model import Model
 from mdpcli.model.policy import Policy
 from mdpcli.model.strategy import Strategy
+from mdpcli.planning.request import TooManyInformationStates
 from mdpcli.render import data
 from mdpcli.results.simulation import Simulation
 from mdpcli.solving.solve import evaluate
 
 MOST_EPISODES = 200_000_000
 _EPISODES, _EPISODES_ON_A_PLANT = 1000, 100
+_WORTH_EVALUATING = 3_000_000
 _NEGLIGIBLE_WEIGHT = 1e-6
 
 
@@ -49,8 +52,10 @@ def simulate(
     if (episodes or 0) > MOST_EPISODES:
         raise InputError(f"--episodes is past the limit of {MOST_EPISODES:,}")
     model = load(problem, discount=discount, horizon=horizon, set=set, start=start)
-    actor, model = actor_from(policy, model)
+    actor = actor_from(policy, model)
     if isinstance(actor, Strategy):
+        if actor.claim is not None and model.discount is None:
+            model = load(model, discount=1)
         if observe_first and not actor.looks_first:
             raise InputError("the strategy was planned without --observe-first")
         observe_first = actor.looks_first
@@ -74,6 +79,8 @@ def simulate(
         model, actor, episodes, longest, seed, recorded * (not on_plant), observe_first
     )
     result = Simulation(model, settings, *ran, _predicted(model, actor))
+    if isinstance(actor, Strategy) and actor.claim is not None:
+        result.met_goal = float(actor.is_right(ran[0].last_node, ran[0].last_state).mean())
     if on_plant:
         assert isinstance(actor, Policy)
         result = _on_the_plant(result, ran[0], actor, max(recorded, 1))
@@ -119,7 +126,20 @@ def _longest_episode(model: Model) -> int:
 
 
 def _predicted(model: Model, actor: Policy | Strategy) -> dict[str, Any]:
-    with suppress(NoAnswer):
+    with suppress(NoAnswer, TooManyInformationStates):
         if isinstance(actor, Policy):
             return {"mean_return": model.signed(from_start(model, evaluate(model, actor).values))}
+        from mdpcli.planning import execution
+        from mdpcli.planning.pomdp import Pomdp
+
+        pomdp = Pomdp.of(model, model.gamma)
+        run = execution.execute(model, pomdp, replace(actor, claim=None), most=_WORTH_EVALUATING)
+        predicted = {"mean_return": model.signed(execution.total(run, False))}
+        if actor.claim is not None:
+            run = execution.execute(model, pomdp, actor, most=_WORTH_EVALUATING)
+            predicted |= {
+                "succeeded": execution.success(run, actor),
+                "mean_steps": execution.steps(run, False),
+            }
+        return predicted
     return {}

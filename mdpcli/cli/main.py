@@ -14,7 +14,17 @@ from mdpcli import __version__, messages
 from mdpcli.cli.stderr import Stderr, prepare_streams
 from mdpcli.errors import InputError, MdpError
 
-COMMANDS = ("solve", "evaluate", "learn", "simulate", "belief", "convert", "check", "examples")
+COMMANDS = (
+    "solve",
+    "evaluate",
+    "learn",
+    "simulate",
+    "belief",
+    "convert",
+    "plan",
+    "check",
+    "examples",
+)
 OUR_FAULT, INTERRUPTED, PIPE_CLOSED = 70, 130, 141
 
 _HELP = """Solve, learn, filter and plan in Markov decision processes.

@@ -153,6 +153,6 @@ def rows_from_tree(node: Node, header: Header) -> Rows:
             for cells, (title, cell) in zip(checked[titles], entries.items(), strict=True):
                 if not isinstance(cell, Text):
                     raise InputError(f"a row's {title} must be a single value", cell)
-                cells[row] = cell
+                cells[row] = "" if cell == "null" and cell.line is None else cell
     faults.check()
     return Rows(dict(columns), [item.line for item in listed])

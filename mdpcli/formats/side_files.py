@@ -1,6 +1,7 @@
 """Policies and value tables: written by hand, or by an earlier run."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ def read_tree(source: SideFile) -> Node:
     return to_node(source)
 
 
-def _is_table(source: SideFile) -> bool:
+def is_table(source: SideFile) -> bool:
     return isinstance(source, str | Path) and Path(source).suffix.lower() in TABLE_SUFFIXES
 
 
@@ -66,8 +67,8 @@ def _stages(rows: Rows, read: NumberReader) -> list[Indices]:
 def read_policy(source: SideFile, model: Model) -> Policy:
     """A policy for every state that has a choice."""
     read = NumberReader(model.parameters, model.exact)
-    with in_file(side_file_name(source)):
-        if _is_table(source):
+    with in_file(side_file_name(source)) if not isinstance(source, Entries) else nullcontext():
+        if is_table(source):
             stages = _policy_from_rows(read_rows(str(source), _POLICY), model, read)
         else:
             root = as_entries(read_tree(source), "the policy")
@@ -154,7 +155,7 @@ def read_values(source: SideFile, model: Model) -> Numbers:
     read = NumberReader(model.parameters, model.exact)
     values = filled(model.n_states, 0, model.exact)
     with in_file(side_file_name(source)):
-        if _is_table(source):
+        if is_table(source):
             rows = read_rows(str(source), _VALUES)
             last = _stages(rows, read)[-1]
             states = rows.indices("state", model.states, "state")[last]
@@ -172,7 +173,7 @@ def read_values(source: SideFile, model: Model) -> Numbers:
 
 def read_q(source: SideFile, model: Model) -> Numbers:
     """Q for each pair, from {state: {action: q}}; or from a file of values, alike for all actions."""
-    if _is_table(source):
+    if is_table(source):
         return read_values(source, model)[model.pair_state]
     read = NumberReader(model.parameters, model.exact)
     with in_file(side_file_name(source)):

@@ -62,7 +62,11 @@ def to_node(value: Any) -> Node:
     elif isinstance(value, Sequence) and not isinstance(value, str):
         node = Items(map(to_node, value))
     else:
-        node = Text("" if value is None else value)
+        node = Text(
+            {None: "null", True: "true", False: "false"}[value]
+            if value is None or isinstance(value, bool)
+            else value
+        )
     node.line = None
     return node
 

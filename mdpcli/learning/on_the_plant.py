@@ -107,7 +107,13 @@ def fly(
         film[: length + 1, number] for number, length in enumerate(lengths[:TRAJECTORIES])
     ]
     return (
-        Episodes(returns, lengths, finished, nearest_states(model, list(points), acting=False)),
+        Episodes(
+            returns,
+            lengths,
+            finished,
+            nearest_states(model, list(points), acting=False),
+            np.zeros(episodes, int),
+        ),
         Experience(episode, state, action, rows[3], after, unknown, unknown),
         Flight(trajectories, failed_at < lengths, failed_at + 1),
     )

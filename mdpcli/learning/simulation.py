@@ -24,6 +24,7 @@ class Episodes(NamedTuple):
     lengths: Indices
     finished: Mask  # reached a terminal state, or the end of the strategy
     last_state: Indices
+    last_node: Indices
 
 
 class _Agent(NamedTuple):
@@ -34,6 +35,7 @@ class _Agent(NamedTuple):
     terminal_value: Numbers
     choices: Lottery
     stages: int
+    persists: bool  # a strategy with a goal goes on in a terminal state, which stays put
     action: Indices
     first_edge: Indices
     edge_observation: Indices
@@ -83,11 +85,19 @@ def _run(
         else:
             first, last = agent.first_pair[state], agent.first_pair[state + 1]
             stopped = steers and (node < 0 or agent.action[node] == STOP)
-            if first == last or stopped or length == longest:
+            if (first == last and not agent.persists) or stopped or length == longest:
                 out.returns[episode] = total + weight * agent.terminal_value[state]
                 out.lengths[episode], out.last_state[episode] = length, state
+                out.last_node[episode] = node
                 out.finished[episode] = first == last or (stopped and node >= 0)
                 state, episode = -1, episode + 1
+                continue
+            if first == last:
+                seen, length = -1, length + 1
+                if len(senses.table_of_action):
+                    row = senses.table_of_action[agent.action[node]] * n_states + state
+                    _, seen, at = draw(senses.readings, row, words, at)
+                node = _advanced(agent, node, seen)
                 continue
             if steers:
                 pair = position_of(agent.pair_action, first, last, agent.action[node])
@@ -125,11 +135,17 @@ def _agent(model: Model, actor: Policy | Strategy) -> _Agent:
     shape = model.first_pair, model.pair_action, model.terminal_value
     if isinstance(actor, Strategy):
         graph = actor.action, actor.first_edge, actor.edge_observation, actor.edge_node
-        return _Agent(*shape, Lottery.over(np.ones(1)), 1, *(a.astype(np.int64) for a in graph))
+        return _Agent(
+            *shape,
+            Lottery.over(np.ones(1)),
+            1,
+            actor.claim is not None,
+            *(a.astype(np.int64) for a in graph),
+        )
     stages = actor.stages[: model.horizon] or (actor.weights,)
     offsets = np.arange(len(stages))[:, None] * model.n_pairs + model.first_pair[:-1]
     choices = Lottery.of(np.append(offsets, len(stages) * model.n_pairs), np.concatenate(stages))
-    return _Agent(*shape, choices, len(stages), *(np.empty(0, np.int64) for _ in range(4)))
+    return _Agent(*shape, choices, len(stages), False, *(np.empty(0, np.int64) for _ in range(4)))
 
 
 def _senses(model: Model, observe_first: bool) -> _Senses:
@@ -152,7 +168,7 @@ def simulate(
     observe_first: bool,
 ) -> tuple[Episodes, Experience]:
     """The first `recorded` episodes are kept step by step."""
-    kinds = float, np.int64, bool, np.int64
+    kinds = float, np.int64, bool, np.int64, np.int64
     out = Episodes._make(np.empty(episodes, kind) for kind in kinds)
     counts, amounts = np.array([-1, 0, 0, 0, 0]), np.zeros(2)
     state = (

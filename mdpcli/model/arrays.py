@@ -120,3 +120,12 @@ def digits_of(positions: Indices, sizes: Sequence[int]) -> list[Indices]:
         positions, digit = np.divmod(positions, size)
         digits.append(digit)
     return digits[::-1]
+
+
+def grown(array: Numbers, rows: int) -> Numbers:
+    """The array, or a longer copy of it, with room for this many rows. Growth is by doubling."""
+    if rows <= len(array):
+        return array
+    larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

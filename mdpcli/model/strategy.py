@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from mdpcli.model.arrays import Indices, Mask
 
 STOP, LOOK = -1, -2
 """In place of an action: the strategy has ended; or it starts by reading the sensor."""
 ANY_OBSERVATION = -1
+NO_CLAIM, IN_TARGETS = -1, -2
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +20,19 @@ class Strategy:
     first_edge: Indices  # (nodes + 1,)
     edge_observation: Indices  # (edges,) ANY_OBSERVATION takes whatever has no edge of its own
     edge_node: Indices  # (edges,)
-    succeeded: Mask | None = None  # (nodes,) for a goal of reaching or localising: it is met here
+    claim: Indices | None = None  # (nodes,) with a goal: the state, IN_TARGETS or NO_CLAIM
+    targets: Mask | None = None
 
     @property
     def looks_first(self) -> bool:
         return bool(self.action[0] == LOOK)
+
+    def is_right(self, nodes: Indices, states: Indices) -> Mask:
+        """Whether the goal is truly met on stopping at these nodes in these states."""
+        assert self.claim is not None
+        claim = np.append(self.claim, NO_CLAIM)[nodes]
+        inside = False if self.targets is None else self.targets[states]
+        return np.asarray((claim == states) | ((claim == IN_TARGETS) & inside))
 
     def edges(self, node: int) -> dict[int, int]:
         """Observation to node."""

@@ -207,6 +207,16 @@ def _closed(core: Core, edges: Arrivals, allowed: Mask, exempt: Mask) -> Mask:
     return allowed
 
 
+def staying_clear(core: Core, traps: Mask) -> Mask:
+    """The pairs with which the agent can keep out of these states for ever."""
+    allowed = ~traps[core.pair_state]
+    return (
+        _closed(core, arrivals(core, by_pair=True), allowed, core.is_terminal)
+        if traps.any()
+        else allowed
+    )
+
+
 def surely_reaching(core: Core, allowed: Mask, targets: Mask) -> tuple[Mask, Mask]:
     """The states that can reach a target with probability 1, and the pairs that stay among them."""
     edges = None

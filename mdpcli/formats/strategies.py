@@ -1,0 +1,82 @@
+"""A strategy, as `plan` saves it."""
+
+import numpy as np
+
+from mdpcli.errors import InputError, quoted
+from mdpcli.formats.nodes import ANY, as_entries, as_names, as_text, fields
+from mdpcli.formats.tree import Entries, Node, Text
+from mdpcli.model.arrays import offsets_from
+from mdpcli.model.model import Model
+from mdpcli.model.names import Names
+from mdpcli.model.strategy import ANY_OBSERVATION, IN_TARGETS, LOOK, NO_CLAIM, STOP, Strategy
+
+_KEYS = ("action", "next", "observe", "goal", "state", "belief", "states")
+
+
+def holds_strategy(root: Node, model: Model) -> bool:
+    return (
+        isinstance(root, Entries)
+        and "strategy" in root
+        and ("settings" in root or "strategy" not in model.states)
+    )
+
+
+def read_strategy(root: Node, model: Model) -> Strategy:
+    """The first node is the start."""
+    if not holds_strategy(root, model):
+        raise InputError("the file has no `strategy`; save one with `mdp plan --output FILE.json`")
+    top = as_entries(root, "the file")
+    nodes = as_entries(top[Text("strategy")], "`strategy`")
+    if not nodes:
+        raise InputError("the strategy has no nodes", nodes)
+    names, observations = (
+        Names.of(nodes),
+        model.sensor.observations if model.sensor else Names.of(()),
+    )
+    actions, claims, edges = [], [], []
+    for name, node in nodes.items():
+        found = fields(node, f"the node {quoted(name)}", _KEYS)
+        action = as_text(found.get("action", Text("null")), "`action`")
+        following = as_entries(found.get("next", Entries()), "`next`")
+        if found.get("observe") == "true" and not actions:
+            actions.append(LOOK)
+        else:
+            actions.append(
+                STOP
+                if action == "null" and not following
+                else model.actions.require(action, "action")
+            )
+        edges.append(
+            sorted(
+                (
+                    ANY_OBSERVATION if seen == ANY else observations.require(seen, "observation"),
+                    names.require(as_text(target, "a node"), "node"),
+                )
+                for seen, target in following.items()
+            )
+        )
+        if actions[0] == LOOK and any(target == 0 for _, target in edges[-1]):
+            raise InputError("nothing can lead back to the node that observes first", following)
+        claims.append(NO_CLAIM if found.get("goal") != "true" else IN_TARGETS)
+        if "state" in found:
+            claims[-1] = model.states.require(as_text(found["state"], "`state`"), "state")
+    targets = np.zeros(model.n_states, dtype=bool)
+    if top.get(Text("targets"), "null") != "null":
+        targets[
+            [
+                model.states.require(name, "state")
+                for name in as_names(top[Text("targets")], "`targets`")
+            ]
+        ] = True
+    seen, target = (
+        np.array([edge for listed in edges for edge in listed], np.int64).reshape(-1, 2).T
+    )
+    claim = np.array(claims) if set(claims) != {NO_CLAIM} else None
+    return Strategy(
+        np.array(actions),
+        offsets_from(list(map(len, edges))),
+        seen.copy(),
+        target.copy(),
+        claim,
+        targets,
+    )

@@ -1,0 +1,1 @@
+"""Deciding without knowing the state: information states, built as a Model and solved."""

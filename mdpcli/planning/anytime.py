@@ -1,0 +1,55 @@
+"""The point-based search as a plan, for a problem with or without a horizon."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from mdpcli.errors import NoAnswer
+from mdpcli.model.arrays import entries_of
+from mdpcli.model.model import Model
+from mdpcli.model.unrolling import unrolled
+from mdpcli.planning.points.solver import PointSolver
+from mdpcli.planning.pomdp import Root
+from mdpcli.planning.request import Planned, Request
+
+
+def _with_steps_counted(model: Model, roots: list[Root]) -> tuple[Model, list[Root]]:
+    flat, sensor, count = unrolled(model), model.sensor, model.n_states
+    if sensor is not None:
+        tables = np.arange(len(sensor.first_reading) // count)[:, None] * count
+        readings, first = entries_of(
+            sensor.first_reading, (tables + np.arange(flat.n_states) % count).ravel()
+        )
+        columns = {
+            "observation": sensor.observation[readings],
+            "probability": sensor.probability[readings],
+        }
+        flat = replace(
+            flat, sensor=replace(sensor, n_states=flat.n_states, first_reading=first, **columns)
+        )
+    return flat, [
+        root._replace(belief=np.pad(root.belief, (0, flat.n_states - count))) for root in roots
+    ]
+
+
+def search_points(model: Model, request: Request, roots: list[Root], most_work: float) -> Planned:
+    in_hand = float(model.start @ model.terminal_value)
+    solver = PointSolver(
+        *(_with_steps_counted(model, roots) if model.horizon else (model, roots)),
+        request.tol,
+        request.time_limit,
+    )
+
+    def shown(*bounds: float) -> str:
+        lower, upper = sorted(model.signed(bound + in_hand) for bound in bounds)
+        return f"The value is between {lower:.6g} and {upper:.6g} (gap {upper - lower:.2g})"
+
+    solver.run(shown, most_work)
+    lower, upper = (bound + in_hand for bound in solver.bounds)
+    if lower == -math.inf:
+        raise NoAnswer(
+            "no plan was found with a finite value; try --horizon, or a discount below 1"
+        )
+    figures = {"value": lower, "lower_bound": lower, "upper_bound": upper}
+    return Planned(solver.strategy(), "point-based search", len(solver), figures)

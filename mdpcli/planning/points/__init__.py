@@ -1,0 +1,1 @@
+"""An anytime point-based POMDP solver, with true bounds from both sides."""

@@ -1,0 +1,47 @@
+"""What a plan is asked for, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mdpcli.errors import InputError
+from mdpcli.model.arrays import Mask
+from mdpcli.model.strategy import Strategy
+
+Goal = Literal["reach", "localize", "reward"]
+
+
+class TooManyInformationStates(InputError):
+    def __init__(self, limit: int, kind: str) -> None:
+        super().__init__(
+            f"there are more than the limit of {limit:,} {kind}. To keep the space small, try "
+            "--memory I, --resolution N (for beliefs), --classes, --mode set or a shorter "
+            "--horizon; or raise --max-information-states"
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    goal: Goal
+    sets: bool
+    targets: Mask | None
+    certainty: float
+    observe_first: bool
+    tol: float
+    time_limit: float
+    limit: int | None  # of information states; None for each kind's own
+    memory: int | None = None
+    resolution: int | None = None
+    counts_classes: bool = False
+
+
+@dataclass(frozen=True)
+class Planned:
+    """`figures` has the JSON keys that apply. Its bounds are rewards to maximise."""
+
+    strategy: Strategy
+    method: str
+    information_states: int
+    figures: dict[str, Any]
+    knowledge: Callable[[int], Any] | None = None  # a node's Belief, or its array of states
+    depths: list[tuple[int, int]] = field(default_factory=list)  # histories and classes, by depth
