@@ -1,6 +1,6 @@
 """The point-based solver's bounds on a folder of .pomdp files, beside SARSOP's published ones.
 
-    python -m benchmarks.pomdps FOLDER [--seconds 4]
+python -m benchmarks.pomdps FOLDER [--seconds 4]
 """
 
 import argparse

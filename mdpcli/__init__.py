@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from mdpcli.errors import InputError as InputError
     from mdpcli.errors import MdpError as MdpError
     from mdpcli.errors import NoAnswer as NoAnswer
+    from mdpcli.grading.grade import grade as grade
+    from mdpcli.grading.verify import verify as verify
     from mdpcli.model.experience import History as History
     from mdpcli.model.model import Model as Model
     from mdpcli.results.beliefs import Beliefs as Beliefs
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from mdpcli.results.plans import Plan as Plan
     from mdpcli.results.simulation import Simulation as Simulation
     from mdpcli.results.solution import Solution as Solution
+    from mdpcli.sweeps.sweep import sweep as sweep
 
 # Loaded on first use, so that one command never pays for another's imports.
 _HOMES = {
@@ -50,11 +53,14 @@ _HOMES = {
     "convert": "api.convert",
     "evaluate": "api.solve",
     "examples": "api.examples",
+    "grade": "grading.grade",
     "learn": "api.learn",
     "load": "api.problem",
     "plan": "api.plan",
     "simulate": "api.simulate",
     "solve": "api.solve",
+    "sweep": "sweeps.sweep",
+    "verify": "grading.verify",
 }
 
 

@@ -8,9 +8,9 @@ fractions. Arrays of `Fraction` arrive as they are, and always take the plain ro
 import os
 import threading
 import zlib
-from pathlib import Path
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -96,7 +96,11 @@ def _dispatcher(function: Callable[P, R], options: dict[str, Any]) -> Callable[P
 def _sources_stamp(package: str) -> str:
     """Numba's cache watches only a kernel's own file, so its name must stand for its helpers'."""
     root = Path(__file__).parent
-    sources = [Path(__file__), root / "model" / "arrays.py", *sorted((root / package).rglob("*.py"))]
+    sources = [
+        Path(__file__),
+        root / "model" / "arrays.py",
+        *sorted((root / package).rglob("*.py")),
+    ]
     return f"{zlib.crc32(b''.join(source.read_bytes() for source in sources)):08x}"
 
 

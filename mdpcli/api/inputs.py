@@ -1,7 +1,6 @@
 """Policies, values and numbers, as flags and keyword arguments give them."""
 
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeAlias
@@ -9,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mdpcli.errors import InputError, in_file, quoted
+from mdpcli.formats import files
 from mdpcli.formats.nodes import as_entries
 from mdpcli.formats.numbers import NumberReader, Written
 from mdpcli.formats.side_files import (
@@ -49,7 +49,7 @@ def policy_from(given: PolicyLike, model: Model, worst: bool = False) -> Policy:
         policy = Policy.uniform(model)
     elif given == "optimal":
         policy = Solution(model, solve(model, worst=worst), {"algo": "auto"}).as_policy()
-    elif isinstance(given, str | Path) and given != "-" and not os.path.exists(given):
+    elif isinstance(given, str | Path) and not files.exists(given):
         cause = "there is no such file; a policy is a file, `uniform` or `optimal`"
         raise InputError(cause, file=str(given))
     else:
@@ -100,9 +100,7 @@ def actor_from(given: PolicyLike | StrategyLike, model: Model) -> Policy | Strat
     if isinstance(given, Policy | Solution) or given in ("uniform", "optimal"):
         return policy_from(given, model)
     source = _as_side_file(given)
-    if is_table(source) or not (
-        isinstance(source, Mapping) or source == "-" or os.path.exists(source)
-    ):
+    if is_table(source) or not (isinstance(source, Mapping) or files.exists(source)):
         return policy_from(source, model)
     with in_file(side_file_name(source)):
         root = read_tree(source)
@@ -118,7 +116,7 @@ def _as_side_file(given: SideFile | Result) -> SideFile:
 def is_number(given: object) -> bool:
     """Whether NUMBER|FILE is a number: anything but a file that exists, or that looks like one."""
     if isinstance(given, str):
-        return not (os.path.isfile(given) or given == "-" or Path(given).suffix[1:].isalpha())
+        return not (files.exists(given) or Path(given).suffix[1:].isalpha())
     return isinstance(given, int | float) or hasattr(given, "denominator")
 
 

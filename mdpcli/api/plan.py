@@ -92,7 +92,7 @@ def plan(
         assert targets is not None
         return Backprojections(model, settings, targets)
 
-    small = model
+    small, asked = model, request
     if classes and goal != "localize":  # To localise is to tell every state from every other.
         group = merging.classes(model, targets, request.sets, goal == "reward")
         small = merging.merged(model, group)
@@ -104,6 +104,7 @@ def plan(
         model,
         small,
         settings,
+        asked,
         replace(planned, strategy=replace(planned.strategy, targets=targets)),
     )
 

@@ -22,6 +22,9 @@ COMMANDS = (
     "belief",
     "convert",
     "plan",
+    "verify",
+    "grade",
+    "sweep",
     "check",
     "examples",
 )
@@ -64,7 +67,8 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     )
     for name in names:
         module = importlib.import_module(f"mdpcli.cli.{name}")
-        app.command(name, no_args_is_help=False)(getattr(module, name))
+        function = getattr(module, name)
+        app.command(name, context_settings={"ignore_unknown_options": function.passes_on})(function)
     return app
 
 

@@ -30,6 +30,7 @@ Start = Annotated[
     option("Override the start: a state, [a, b] or {a: 0.2, b: 0.8}.", metavar="OUTCOME"),
 ]
 Mode = Annotated[str, option("bayes (the default), or set.", "--mode", metavar="MODE")]
+Reveal = Annotated[bool, flag("--reveal", "Let feedback show the right answers.")]
 ObserveFirst = Annotated[bool, flag("--observe-first", "Read the sensor before the first action.")]
 POLICY_HELP = "A file, `uniform` or `optimal`."
 
@@ -79,11 +80,13 @@ def command(
     *,
     overrides: bool = True,
     output: bool = True,
+    passes_on: bool = False,
     is_formatted: Callable[[dict[str, Any]], bool] = lambda _: True,
 ) -> Callable[[Callable[..., Any]], Callable[..., int]]:
     """Make a command of a function that returns a Result, a file's text, or an exit code.
 
     The overrides reach it as keyword arguments, and the output options show its result.
+    With `passes_on`, flags that it does not know reach it as arguments.
     """
 
     def decorate(function: Callable[..., "Result | str | int"]) -> Callable[..., int]:
@@ -105,6 +108,7 @@ def command(
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        run.passes_on = passes_on  # type: ignore[attr-defined]
         run.__doc__ = function.__doc__
         return run
 

@@ -103,7 +103,7 @@ class Output:
                 raise InputError("this file is also an input; write to another", file=target)
 
     def _print(self, result: Result) -> None:
-        if self._format != "table":
+        if self._format != "table" or result.is_a_file:
             data = result.render(self._format, self._digits)
             messages.finished()
             write_stdout(data)

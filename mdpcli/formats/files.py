@@ -5,14 +5,17 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import BinaryIO
 
 from mdpcli.errors import InputError
 
 MOST_TEXT_BYTES = 1 << 30
 NOT_UTF8 = "the file is not UTF-8 text; save it again with the UTF-8 encoding"
+_MOST_RECORDED = 32 << 20
 _BLOCK = 1 << 20
 
 
@@ -27,18 +30,58 @@ def explained(path: str | Path, doing: str) -> Iterator[None]:
         raise InputError(f"cannot {doing}: {error.strerror or error}", file=str(path)) from None
 
 
-def _opened(path: str | Path) -> BinaryIO:
+_served: ContextVar[Mapping[str, bytes]] = ContextVar("served", default=MappingProxyType({}))
+_recorded: ContextVar[list[str] | None] = ContextVar("recorded", default=None)
+
+
+@contextmanager
+def recording() -> Iterator[dict[str, bytes]]:
+    """Collect the files that are read, to serve on another machine. Very large ones are left out."""
+    contents: dict[str, bytes] = {}
+    paths: list[str] = []
+    token = _recorded.set(paths)
+    try:
+        yield contents
+    finally:
+        _recorded.reset(token)
+    contents |= {
+        p: read_bytes(p)
+        for p in paths
+        if os.path.isfile(p) and os.path.getsize(p) <= _MOST_RECORDED
+    }
+
+
+@contextmanager
+def serving(contents: Mapping[str, bytes]) -> Iterator[None]:
+    """Read these contents in place of the files that they are named after."""
+    token = _served.set(contents)
+    try:
+        yield
+    finally:
+        _served.reset(token)
+
+
+def exists(path: str | Path) -> bool:
+    return str(path) == "-" or str(path) in _served.get() or os.path.exists(path)
+
+
+def opened(path: str | Path) -> BinaryIO:
     """A file, or stdin for `-`."""
-    if "\0" in str(path):
+    name = str(path)
+    if "\0" in name:
         raise InputError("a file name cannot hold a NUL character")
-    return open(sys.stdin.fileno(), "rb", closefd=False) if str(path) == "-" else open(path, "rb")
+    if name in _served.get():
+        return io.BytesIO(_served.get()[name])
+    if (paths := _recorded.get()) is not None:
+        paths.append(name)
+    return open(sys.stdin.fileno(), "rb", closefd=False) if name == "-" else open(name, "rb")
 
 
 def read_bytes(path: str | Path, most_bytes: int = MOST_TEXT_BYTES) -> bytes:
     blocks: list[bytes] = []
-    with explained(path, "read the file"), _opened(path) as file:
+    with explained(path, "read the file"), opened(path) as file:
         # In blocks, since a pipe has no size to check beforehand.
-        size, total = os.fstat(file.fileno()).st_size, 0
+        size, total = os.path.getsize(path) if os.path.isfile(path) else 0, 0
         while max(size, total) <= most_bytes and (block := file.read(_BLOCK)):
             blocks.append(block)
             total += len(block)
@@ -59,7 +102,7 @@ def read_text(path: str | Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
 @contextmanager
 def text_lines(path: str | Path) -> Iterator[Iterator[str]]:
     """The lines of a UTF-8 file of any length, with their endings."""
-    with explained(path, "read the file"), _opened(path) as file:
+    with explained(path, "read the file"), opened(path) as file:
         text = io.TextIOWrapper(file, "utf-8-sig", newline="")
         try:
             # No record is this long, and an endless line must not fill the memory.

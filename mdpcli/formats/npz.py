@@ -19,7 +19,11 @@ MOST_COLUMN_BYTES = 8 * MOST_TRANSITIONS + 4096
 def read_columns(path: str | Path, header: Header) -> dict[str, NDArray[Any]]:
     """One-dimensional arrays of one length. Pickled objects are never loaded."""
     try:
-        with files.explained(path, "read the file"), zipfile.ZipFile(path) as archive:
+        with (
+            files.explained(path, "read the file"),
+            files.opened(path) as file,
+            zipfile.ZipFile(file) as archive,
+        ):
             members = archive.infolist()
             columns = header.check([m.filename.removesuffix(".npy") for m in members], None)
             if any(member.file_size > MOST_COLUMN_BYTES for member in members):

@@ -41,6 +41,15 @@ def fraction(written: Node | Written, parameters: Mapping[str, Fraction] | None 
     return value
 
 
+def plain_number(text: str) -> float | None:
+    """A decimal, a fraction or a percentage, and never a formula; None for anything else."""
+    simple = _SIMPLE.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
+    if simple is None or (simple[3] and not float(simple[3])):
+        return None
+    value = float(simple[1]) / (100 if simple[2] else float(simple[3] or 1))
+    return value if abs(value) <= _LARGEST else None
+
+
 class NumberReader:
     """Reads numbers as fractions, or as the floats nearest to them."""
 

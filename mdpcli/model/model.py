@@ -171,6 +171,11 @@ class Model:
             raise InputError(f"{cause}; it {f'has {has}' if has else 'is terminal'}", at)
         return pair
 
+    def names_only(self) -> "Model":
+        """Enough to label results, without keeping the transitions alive."""
+        emptied = ("next_state", "probability", "reward")
+        return replace(self, **{name: getattr(self, name)[:0].copy() for name in emptied})
+
     def in_fractions(self) -> "Model":
         """The same model with its numbers exactly as they were written."""
         if self.exact:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpcli.errors import InputError
-from mdpcli.model.arrays import Indices, Numbers, first_marked
+from mdpcli.model.arrays import Indices, Mask, Numbers, first_marked
 from mdpcli.model.model import Model
 from mdpcli.model.strategy import STOP
 from mdpcli.planning.space import Decide, Space
@@ -23,8 +23,13 @@ _SAME_CHANCE = 1e-11
 class Choice(NamedTuple):
     values: Numbers
     decide: Decide
+    first_actions: list[int]  # all that are as good at the first root
     error: float = 0.0
     steps: Numbers | None = None
+
+
+def _first_actions(space: Space, model: Model, best: Mask) -> list[int]:
+    return [int(model.pair_action[pair]) for pair in model.pairs(space.root_nodes[0]) if best[pair]]
 
 
 def _stationary(model: Model, choice: Indices) -> Decide:
@@ -42,7 +47,11 @@ def fewest_steps(space: Space) -> Choice:
     """The fewest steps to an end, whatever is observed. The values are minus those steps."""
     model = space.as_model(-1.0, 0, Fraction(1), -1.0)
     answer = solve(model, worst=True)
-    return Choice(answer.values, _stationary(model, first_marked(answer.optimal, model.first_pair)))
+    return Choice(
+        answer.values,
+        _stationary(model, first_marked(answer.optimal, model.first_pair)),
+        _first_actions(space, model, answer.optimal),
+    )
 
 
 def best_chance(space: Space, horizon: int) -> Choice:
@@ -60,7 +69,12 @@ def best_chance(space: Space, horizon: int) -> Choice:
         quickest, _ = sweep(counting, steps, _SAME_CHANCE * np.abs(steps))
         chance, steps = likeliest.values, quickest.values
         stages.append(quickest.choice(core))
-    return Choice(chance, _staged(model, stages[::-1]), steps=0 - steps)
+    return Choice(
+        chance,
+        _staged(model, stages[::-1]),
+        _first_actions(space, model, quickest.tied),
+        steps=0 - steps,
+    )
 
 
 def best_total(space: Space, tol: float, worst: bool) -> Choice:
@@ -83,10 +97,16 @@ def best_total(space: Space, tol: float, worst: bool) -> Choice:
                         blocked.repeat(np.diff(core.first_outcome)), -math.inf, core.outcome_reward
                     )
                 )
-            backup, _ = sweep(open_now, np.where(values == -math.inf, 0, values))
+            backup, _ = sweep(
+                open_now,
+                known := np.where(values == -math.inf, 0, values),
+                _SAME_CHANCE * np.abs(known),
+            )
             values = backup.values
             stages.append(backup.choice(core))
-        return Choice(values, _staged(model, stages[::-1]))
+        return Choice(
+            values, _staged(model, stages[::-1]), _first_actions(space, model, backup.tied)
+        )
     usable = graph.staying_clear(core, stuck)
     lost = ~core.any_pair(usable) & ~space.is_end
     if lost.any():
@@ -108,4 +128,9 @@ def best_total(space: Space, tol: float, worst: bool) -> Choice:
         model = space.as_model(space.reward, 0, problem.require_discount(), 0.0)
     answer = solve(model, Options(tol=min(tol, 1e-8)), worst)
     decide = _stationary(model, first_marked(answer.optimal, model.first_pair))
-    return Choice(np.where(lost, -math.inf, answer.values), decide, float(answer.error_bound))
+    return Choice(
+        np.where(lost, -math.inf, answer.values),
+        decide,
+        _first_actions(space, model, answer.optimal),
+        float(answer.error_bound),
+    )

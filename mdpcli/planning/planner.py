@@ -66,7 +66,7 @@ def _read_off(
     def knowledge(node: int) -> object:
         return None if behind[node] < 0 else space.knowledge(behind[node])
 
-    return Planned(strategy, method, len(space), figures, knowledge, depths)
+    return Planned(strategy, method, len(space), figures, knowledge, depths, choice.first_actions)
 
 
 def _claims(space: Space, behind: Indices, request: Request) -> Indices:

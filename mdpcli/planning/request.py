@@ -45,3 +45,4 @@ class Planned:
     figures: dict[str, Any]
     knowledge: Callable[[int], Any] | None = None  # a node's Belief, or its array of states
     depths: list[tuple[int, int]] = field(default_factory=list)  # histories and classes, by depth
+    first_actions: list[int] = field(default_factory=list)  # where ties are known

@@ -55,6 +55,12 @@ def to_json(document: Mapping[str, Any]) -> bytes:
     return msgspec.json.format(msgspec.json.encode(top, enc_hook=_encodable), indent=2) + b"\n"
 
 
+def to_line(value: Any, most: int = 2000) -> str:
+    """Plain data as one line of JSON, cut short if it is long."""
+    line = msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+    return line if len(line) <= most else line[:most] + " ..."
+
+
 def shielded(text: str) -> str:
     """With a leading apostrophe if a spreadsheet would run it. Our own reader takes that off."""
     is_risky = text.startswith(_RUNS_AS_FORMULA) and not _ONLY_NUMBERS.fullmatch(text)

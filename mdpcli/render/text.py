@@ -11,7 +11,7 @@ import numpy as np
 
 from mdpcli.render.sections import Cells
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LARGE = 1e12
 
 

@@ -10,7 +10,7 @@ from mdpcli.model.arrays import Mask
 from mdpcli.model.model import Model
 from mdpcli.model.strategy import ANY_OBSERVATION, LOOK, NO_CLAIM, STOP
 from mdpcli.planning.backprojection import backprojection
-from mdpcli.planning.request import Planned
+from mdpcli.planning.request import Planned, Request
 from mdpcli.render import dot
 from mdpcli.render.data import json_number
 from mdpcli.render.sections import Branch, Note, Section, Table, View
@@ -69,7 +69,12 @@ class Plan(Result):
     formats = (*FORMATS, "dot")
 
     def __init__(
-        self, model: Model, planned_in: Model, settings: Mapping[str, Any], planned: Planned
+        self,
+        model: Model,
+        planned_in: Model,
+        settings: Mapping[str, Any],
+        request: Request,
+        planned: Planned,
     ) -> None:
         """`planned_in` is the model, or the one with its like states merged."""
         self.model, self.settings, self._planned, self._planned_in = (
@@ -79,6 +84,7 @@ class Plan(Result):
             planned_in,
         )
         self.strategy, self.information_states = planned.strategy, planned.information_states
+        self.request = request
         figures = dict.fromkeys(_KEYS) | planned.figures
         if settings["goal"] == "reward" and model.word != "reward":
             signed = {
@@ -106,6 +112,17 @@ class Plan(Result):
     def action(self) -> str | None:
         """The first one; None if it depends on a first observation, or if none is needed."""
         return self._action(0)
+
+    @property
+    def first_actions(self) -> list[str]:
+        """The first action, and those known to be as good."""
+        ties = self.model.actions.take(np.array(self._planned.first_actions))
+        return [] if self.action is None else list(dict.fromkeys([self.action, *ties]))
+
+    @property
+    def repeats_from(self) -> int | None:
+        """Where in `plan` a sensorless strategy that never ends goes back to."""
+        return self._line()[1] if self.model.sensor is None else None
 
     def _line(self) -> tuple[list[str], int | None]:
         """A sensorless strategy's actions, and the one that it goes back to, if it never ends."""
@@ -190,7 +207,7 @@ class Plan(Result):
             "action": self.action,
             "information_states": self.information_states,
             "plan": self.plan,
-            "plan_repeats_from": self._line()[1] if model.sensor is None else None,
+            "plan_repeats_from": self.repeats_from,
             **{key: json_number(value) for key, value in self.figures.items()},
         }
         if targets is not None:

@@ -24,6 +24,7 @@ class Result(ABC):
 
     formats: ClassVar[tuple[str, ...]] = FORMATS
     exit_code = 0
+    is_a_file = False  # its default form is data, which a terminal must not wrap
 
     @abstractmethod
     def document(self) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Judging answers: rubrics, comparing, and naming mistakes."""

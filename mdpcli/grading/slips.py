@@ -1,0 +1,173 @@
+"""The usual mistakes. Each is one function here, which redoes a question the mistaken way."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpcli.grading.policies import CIRCLES
+from mdpcli.grading.setups import Setup
+from mdpcli.model.arrays import INDEX, Indices, Numbers, offsets_from, owners
+from mdpcli.model.model import Model, mean_rewards
+
+Redo = Callable[[Setup, Model], Iterable[Setup]]
+
+
+class Slip(NamedTuple):
+    id: str
+    description: str  # it follows "consistent with"
+    commands: tuple[str, ...]
+    redo: Redo
+
+
+SLIPS: list[Slip] = []
+_SOLVING = ("solve", "evaluate")
+
+
+def slip(id: str, description: str, *commands: str) -> Callable[[Redo], Redo]:
+    def register(redo: Redo) -> Redo:
+        SLIPS.append(Slip(id, description, commands, redo))
+        return redo
+
+    return register
+
+
+def _paying(setup: Setup, model: Model, reward: Numbers, **changes: Any) -> Setup:
+    means = mean_rewards(model.probability, reward, model.first_outcome)
+    return setup.with_model(reward=reward, worst_reward=None, **means, **changes)
+
+
+@slip("in-place-sweeps", "sweeping in place, so that later states use new values", *_SOLVING)
+def _in_place(setup: Setup, model: Model) -> Iterator[Setup]:
+    if setup.options.get("iterations") and not setup.options.get("in_place"):
+        yield setup.with_options(in_place=True)
+
+
+@slip("synchronous-sweeps", "using only old values, where the sweep should be in place", *_SOLVING)
+def _synchronous(setup: Setup, model: Model) -> Iterator[Setup]:
+    if setup.options.get("iterations") and setup.options.get("in_place"):
+        yield setup.with_options(in_place=False)
+
+
+@slip("off-by-one", "one iteration too few or too many", *_SOLVING)
+def _off_by_one(setup: Setup, model: Model) -> Iterator[Setup]:
+    for step in (-1, 1):
+        if setup.options.get("iterations"):
+            yield setup.with_options(iterations=setup.options["iterations"] + step)
+        elif model.horizon and model.horizon + step:
+            yield setup.with_model(horizon=model.horizon + step)
+
+
+@slip("no-discount", "leaving out the discount", *_SOLVING, "learn")
+def _no_discount(setup: Setup, model: Model) -> Iterator[Setup]:
+    yield setup.with_options(discount=1)
+
+
+@slip("reward-discounted", "discounting the immediate reward too", *_SOLVING)
+def _reward_discounted(setup: Setup, model: Model) -> Iterator[Setup]:
+    yield _paying(setup, model, model.gamma * model.reward)
+
+
+@slip("reward-not-weighted", "not weighting each reward by its probability", *_SOLVING)
+def _not_weighted(setup: Setup, model: Model) -> Iterator[Setup]:
+    yield _paying(setup, model, model.reward / model.probability)
+
+
+@slip("terminal-counted-twice", "counting a terminal state's reward twice", *_SOLVING)
+def _counted_twice(setup: Setup, model: Model) -> Iterator[Setup]:
+    yield _paying(setup, model, model.reward + model.terminal_value[model.next_state])
+    yield setup.with_model(terminal_value=2 * model.terminal_value)
+    entering = _by_state(model, model.next_state)
+    if entering is not None:
+        yield setup.with_model(terminal_value=model.terminal_value + entering * model.is_terminal)
+
+
+def _by_state(model: Model, state: Indices) -> Numbers | None:
+    """The reward of each state, if the reward of an outcome depends on `state` alone."""
+    amounts = np.zeros(model.n_states)
+    amounts[state] = model.reward
+    return amounts if (amounts[state] == model.reward).all() else None
+
+
+@slip(
+    "reward-timing",
+    "paying a state's reward on entering it in place of leaving, or the reverse",
+    *_SOLVING,
+)
+def _timing(setup: Setup, model: Model) -> Iterator[Setup]:
+    source = model.pair_state[owners(model.first_outcome)]
+    if (leaving := _by_state(model, source)) is not None:
+        paid = (leaving + model.terminal_value)[model.next_state]
+        yield _paying(setup, model, paid, terminal_value=np.zeros(model.n_states))
+    if (entering := _by_state(model, model.next_state)) is not None:
+        yield _paying(setup, model, entering[source], terminal_value=entering * model.is_terminal)
+
+
+@slip("costs-maximised", "maximising the costs", "solve")
+def _maximised(setup: Setup, model: Model) -> Iterator[Setup]:
+    if model.word != "reward":
+        yield _paying(
+            setup, model, -model.reward, terminal_value=-model.terminal_value, word="reward"
+        )
+
+
+@slip("upside-down", "having the grid upside down", *_SOLVING, "learn", "belief")
+def _upside_down(setup: Setup, model: Model) -> Iterator[Setup]:
+    if model.layout is not None and not model.layout.is_line:
+        yield replace(setup, upside_down=True)
+
+
+@slip("targets-swapped", "using SARSA's target for Q-learning, or the reverse", "learn")
+def _swapped(setup: Setup, model: Model) -> Iterator[Setup]:
+    other = {"q": "sarsa", "sarsa": "q"}.get(setup.options.get("algo", "q"))
+    if other and setup.options.get("replay") is not None:
+        yield setup.with_options(algo=other, naive=False)
+
+
+def _retold(setup: Setup, retell: Callable[[int, int], list[tuple[int, int]]]) -> Setup:
+    """The same question, with each step of its history replaced."""
+    from mdpcli.formats.histories import history_of
+
+    history = setup.with_options(final=False).result.history
+    steps = (new for step in zip(*history, strict=True) for new in retell(*step))
+    return setup.with_options(steps=None, episode=None, history=history_of(steps))
+
+
+@slip("update-before-predict", "correcting with the observation before predicting", "belief")
+def _update_first(setup: Setup, model: Model) -> Iterator[Setup]:
+    yield _retold(setup, lambda action, seen: [(-1, seen), (action, -1)])
+
+
+@slip("no-prediction", "leaving out the prediction", "belief")
+def _no_prediction(setup: Setup, model: Model) -> Iterator[Setup]:
+    yield _retold(setup, lambda _, seen: [(-1, seen)])
+
+
+@slip("transposed-matrix", "using the transition matrix transposed", "belief")
+def _transposed(setup: Setup, model: Model) -> Iterator[Setup]:
+    pair = owners(model.first_outcome)
+    reverse = model.find_pairs(model.next_state, model.pair_action[pair])
+    if (reverse >= 0).all():
+        order = np.argsort(reverse, kind="stable")
+        yield setup.with_model(
+            first_outcome=offsets_from(np.bincount(reverse, minlength=model.n_pairs)),
+            next_state=model.pair_state[pair][order].astype(INDEX),
+            probability=model.probability[order],
+        )
+
+
+@slip("not-normalised", "not normalising the belief", "belief")
+def _not_normalised(setup: Setup, model: Model) -> Iterator[Setup]:
+    whole = setup.with_options(final=False).result
+    if whole.likelihood is not None and whole.n_steps:
+        earlier = whole.history._make(column[:-1] for column in whole.history)
+        before = setup.with_options(steps=None, episode=None, history=earlier).result
+        yield replace(setup, scale=whole.likelihood)
+        yield replace(setup, scale=float(np.exp(whole.log_likelihood - before.log_likelihood)))
+
+
+# The judge of policies sees this one directly.
+DESCRIPTIONS = {slip.id: slip.description for slip in SLIPS} | {
+    CIRCLES: "breaking a tie with an action that circles for ever, such as a zero stake"
+}

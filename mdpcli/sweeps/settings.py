@@ -1,0 +1,82 @@
+"""What a sweep varies, and the job for each setting."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import mdpcli
+from mdpcli.api.keywords import FILE_KEYWORDS, keyword_for, keywords_of, typed
+from mdpcli.api.problem import Problem, load
+from mdpcli.errors import InputError, in_file, quoted, suggestion
+from mdpcli.formats import files
+from mdpcli.formats.numbers import fraction, plain_number
+from mdpcli.formats.table_writer import written
+from mdpcli.formats.tree import text_at, to_node
+from mdpcli.model.model import Model
+from mdpcli.sweeps.jobs import Job
+
+MOST_RUNS = 1_000_000
+
+
+def values_in(given: str | Sequence[Any]) -> list[str]:
+    """`a,b,c`, where each part may be `FROM:TO` or `FROM:TO:STEP`, ends included."""
+    if not isinstance(given, str):
+        return [str(to_node(value)) for value in given]
+    values = []
+    for part in (part.strip() for part in given.split(",")):
+        ends = part.replace("..", ":").split(":")
+        if len(ends) not in (2, 3) or None in map(plain_number, ends):
+            values.append(part)
+            continue
+        first, last, step = map(fraction, [*ends, "1"][:3])
+        if not step or (last - first) / step < 0 or (len(ends) == 2 and (last - first) % 1):
+            raise InputError(f"{quoted(part)} should be FROM:TO:STEP, with a step that gets there")
+        if (last - first) / step > MOST_RUNS:
+            raise InputError(f"{quoted(part)} is past the limit of {MOST_RUNS:,} runs")
+        values += [written(first + step * index) for index in range((last - first) // step + 1)]
+    return values
+
+
+class Planner:
+    """Makes jobs. A name is a parameter of the problem if it has one, or else a flag."""
+
+    def __init__(self, command: str, problem: Problem, fixed: Mapping[str, Any]) -> None:
+        self._command, self._function = command, getattr(mdpcli, command)
+        self._fixed = dict(fixed)
+        overrides = {key: self._fixed.pop(key, None) for key in ("discount", "horizon", "set")}
+        with files.recording() as self._contents:
+            self.model = load(problem, **overrides)
+        self._variant: tuple[dict[str, str], Model] = {}, self.model
+
+    def check(self, name: str) -> None:
+        flags = keywords_of(self._function)
+        if name not in self.model.parameters and keyword_for(name) not in flags.keys() - {"set"}:
+            hint = suggestion(
+                name, [*self.model.parameters, *(flag.replace("_", "-") for flag in flags)]
+            )
+            raise InputError(
+                f"{quoted(name)} is neither a parameter nor a flag of {self._command}{hint}"
+            )
+        if name not in self.model.parameters and keyword_for(name) in self._fixed:
+            raise InputError(f"{quoted(name)} is both fixed and varied")
+
+    def job(self, setting: Mapping[str, str]) -> Job:
+        parameters = {
+            name: value for name, value in setting.items() if name in self.model.parameters
+        }
+        if parameters != self._variant[0]:
+            self._variant = parameters, load(self.model, set=parameters)
+        flags = {
+            text_at(name, None): to_node(value)
+            for name, value in setting.items()
+            if name not in parameters
+        }
+        with in_file("--vary"):
+            options = self._fixed | typed(self._function, flags)
+        named = (options.get(keyword) for keyword in FILE_KEYWORDS)
+        for path in (
+            str(p) for p in named if isinstance(p, str | os.PathLike) and os.path.isfile(p)
+        ):
+            if path not in self._contents:
+                self._contents[path] = files.read_bytes(path)
+        return Job(self._command, self._variant[1], options, dict(self._contents))
