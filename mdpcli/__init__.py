@@ -15,16 +15,20 @@ if TYPE_CHECKING:
     from mdpcli.api.belief import belief as belief
     from mdpcli.api.check import check as check
     from mdpcli.api.convert import convert as convert
+    from mdpcli.api.environment import environment as environment
     from mdpcli.api.examples import examples as examples
     from mdpcli.api.learn import learn as learn
     from mdpcli.api.plan import plan as plan
     from mdpcli.api.problem import load as load
+    from mdpcli.api.schema import schema as schema
     from mdpcli.api.simulate import simulate as simulate
     from mdpcli.api.solve import evaluate as evaluate
     from mdpcli.api.solve import solve as solve
     from mdpcli.errors import InputError as InputError
     from mdpcli.errors import MdpError as MdpError
     from mdpcli.errors import NoAnswer as NoAnswer
+    from mdpcli.formats.matrices import from_mdptoolbox as from_mdptoolbox
+    from mdpcli.formats.matrices import from_quantecon as from_quantecon
     from mdpcli.grading.grade import grade as grade
     from mdpcli.grading.verify import verify as verify
     from mdpcli.model.experience import History as History
@@ -51,12 +55,16 @@ _HOMES = {
     "belief": "api.belief",
     "check": "api.check",
     "convert": "api.convert",
+    "environment": "api.environment",
     "evaluate": "api.solve",
     "examples": "api.examples",
+    "from_mdptoolbox": "formats.matrices",
+    "from_quantecon": "formats.matrices",
     "grade": "grading.grade",
     "learn": "api.learn",
     "load": "api.problem",
     "plan": "api.plan",
+    "schema": "api.schema",
     "simulate": "api.simulate",
     "solve": "api.solve",
     "sweep": "sweeps.sweep",

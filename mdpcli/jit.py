@@ -9,7 +9,8 @@ import os
 import threading
 import zlib
 from collections.abc import Callable, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
@@ -29,6 +30,7 @@ PLAIN_BUDGET = 2_000_000
 """Inner steps that plain Python gets through in the time that it takes to load Numba."""
 
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
+_LONGEST_COMPILE = 120
 _timers: list[Any] = []
 _plain_work = 0.0
 _preparing = threading.Lock()
@@ -48,7 +50,7 @@ class Kernel(Generic[P, R]):
 
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
             if (self._takes_fractions and _holds_fractions(args)) or self._stays_plain(work):
-                return self.function(*map(_plain, args), **kwargs)  # type: ignore[arg-type]
+                return self.function(*map(_plain, args), **kwargs)
             return self.compiled(*args, **kwargs)
 
         return run
@@ -89,7 +91,23 @@ def _dispatcher(function: Callable[P, R], options: dict[str, Any]) -> Callable[P
         dispatcher.enable_caching()
     except RuntimeError:
         _remark_once("No folder can hold compiled code; set NUMBA_CACHE_DIR to one.")
+    else:
+        lock = Path(dispatcher.stats.cache_path, f"{function.__qualname__.split('.')[-1]}.lock")
+        dispatcher.compile = partial(_compile_alone, dispatcher.compile, lock)
     return dispatcher  # type: ignore[no-any-return]
+
+
+def _compile_alone(compile: Callable[[Any], Any], lock: Path, signature: Any) -> Any:
+    """Copies that start together compile once between them, and never write the cache at once."""
+    from filelock import FileLock
+
+    try:
+        with FileLock(lock, timeout=_LONGEST_COMPILE, poll_interval=0.01):
+            return compile(signature)
+    except OSError:  # A full disk, or a stopped process that holds the lock: do without.
+        with suppress(OSError):
+            return compile(signature)
+        return compile(signature)  # It has been compiled by now; only saving it failed.
 
 
 @cache

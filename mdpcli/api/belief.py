@@ -59,14 +59,14 @@ def belief(
     if history is not None:
         pieces = histories.read_history(history, model, None if episode is None else str(episode))
     else:
-        pieces = iter([_typed_steps(steps or (), model, strategy and Follower(strategy))])
+        pieces = iter([_typed_steps(steps or (), model, Follower(strategy) if strategy else None)])
     settings |= {"history": setting(history), "policy": setting(policy)}
     settings["start"] = None if start is None else str(start)
 
     goal = goal_from(until, model)
     each_step = not final or (memory is not None and goal is not None)
     full = Filter(model, mode == "set", each_step or path, goal)
-    follower = strategy and Follower(strategy)
+    follower = Follower(strategy) if strategy else None
     taken, advice = _fed(full, pieces, None if each_step or path else memory or 0, follower)
     result = Beliefs(settings, full, taken)
     if memory is not None:

@@ -9,7 +9,7 @@ from mdpcli import messages
 from mdpcli.errors import InputError, in_file
 from mdpcli.formats.numbers import NumberReader, Written, fraction
 from mdpcli.formats.problem import read_horizon, with_start
-from mdpcli.formats.sources import open_problem
+from mdpcli.formats.sources import GYM, open_problem
 from mdpcli.formats.tree import parse_yaml, to_node
 from mdpcli.model.model import Model
 
@@ -28,6 +28,10 @@ def load(
     exact: bool = False,
 ) -> Model:
     """Read a problem, or change a model. With `exact`, its numbers are fractions."""
+    if set and isinstance(problem, str) and problem.startswith(GYM):
+        from mdpcli.formats.gym import with_options
+
+        problem, set = with_options(problem, set), None
     with in_file("--set"):
         overrides = {name: fraction(value) for name, value in (set or {}).items()}
     if not isinstance(problem, Model):

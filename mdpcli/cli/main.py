@@ -27,6 +27,7 @@ COMMANDS = (
     "sweep",
     "check",
     "examples",
+    "schema",
 )
 OUR_FAULT, INTERRUPTED, PIPE_CLOSED = 70, 130, 141
 

@@ -99,7 +99,7 @@ def command(
             formatted = is_formatted(given)
             return Output(**chosen, formatted=formatted).deliver(lambda: function(**given), given)
 
-        groups = [function, *[_overrides] * overrides, *[_output] * output]
+        groups: list[Any] = [function, *[_overrides] * overrides, *[_output] * output]
         parameters = [
             parameter.replace(kind=parameter.KEYWORD_ONLY)
             for group in groups

@@ -25,7 +25,12 @@ def converse(flags: dict[str, Any]) -> dict[str, Any]:
 
     def show(steps: list[str]) -> None:
         # Filtering it all again is instant at the speed of typing, and makes undo trivial.
-        asked = flags | {"steps": steps, "final": False, "smooth": False, "path": False}
+        asked: dict[str, Any] = flags | {
+            "steps": steps,
+            "final": False,
+            "smooth": False,
+            "path": False,
+        }
         result: Beliefs = mdpcli.belief(**asked)
         result.show_last_step(console)
 

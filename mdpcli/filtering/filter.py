@@ -36,7 +36,7 @@ class Belief(NamedTuple):
 
 
 def _belief(weights: Weights) -> Belief:
-    states = weights.states[: weights.count[0]]
+    states = weights.states[: weights.used[0]]
     return Belief.sorting(states, wide.as_numbers(weights.mantissa[states], weights.level[states]))
 
 
@@ -63,14 +63,14 @@ class Filter:
     def restart(self) -> None:
         """Forget the history."""
         now, model, start = self._now, self.model, self._start
-        now.mantissa[now.states[: now.count[0]]] *= 0
-        now.count[0], now.states[: len(start)], now.level[start] = len(start), start, 0
+        now.mantissa[now.states[: now.used[0]]] *= 0
+        now.used[0], now.states[: len(start)], now.level[start] = len(start), start, 0
         now.mantissa[start] = number(1, model.exact) if self.sets else model.start[start]
         for state in start[now.mantissa[start] < self.dynamics.tiny]:
             now.mantissa[state], now.level[state] = wide.rescaled(now.mantissa[state], 0, wide.TINY)
         self._tally.likelihood[0] = number(1, model.exact)
         self._tally.counts[:] = 0, 0, self.meets_goal - 1
-        self.record.count[0] = 0
+        self.record.used[0] = 0
 
     @property
     def belief(self) -> Belief:
@@ -118,7 +118,7 @@ class Filter:
         step, stride = 0, 1
         while step < count:
             # The set may grow, so the stride starts small and the work is judged afresh each time.
-            work = fan_out * int(self._now.count[0])
+            work = fan_out * int(self._now.used[0])
             stride = int(max(min(4 * stride, _WORK_AT_ONCE / work), 1))
             stop = min(step + stride, count)
             steps.advance.expect((count - step) * fan_out)
@@ -136,7 +136,7 @@ class Filter:
             )
             messages.progress(f"Filtering, step {self.steps_taken:,}")
             if outcome == steps.RECORD_FULL:
-                self._make_room(len(self.record.states) + 2 * int(self._predicted.count[0]), 0)
+                self._make_room(len(self.record.states) + 2 * int(self._predicted.used[0]), 0)
             elif outcome == steps.ACTION_LACKING:
                 raise self._lacking(int(history.action[step]))
             elif outcome == steps.IMPOSSIBLE:
@@ -144,7 +144,7 @@ class Filter:
 
     def _make_room(self, numbers: int, entries: int) -> None:
         old = self.record
-        entries += int(old.count[0]) + 1
+        entries += int(old.used[0]) + 1
         if len(old.states) + numbers > MOST_RECORDED:
             raise InputError(
                 f"the steps hold over the limit of {MOST_RECORDED:,} numbers; use --final"
@@ -153,7 +153,7 @@ class Filter:
             self.record = old._replace(first=np.append(old.first, np.zeros(entries, np.int64)))
         if numbers:
             grown = (np.append(column, np.empty(numbers, column.dtype)) for column in old[2:])
-            self.record = Record(old.count, self.record.first, *grown)
+            self.record = Record(old.used, self.record.first, *grown)
 
     def _lacking(self, action: int) -> InputError:
         model, states = self.model, self.belief.states
@@ -174,7 +174,8 @@ class Filter:
         ).states.astype(np.int64)
         possible = np.unique(sensor.observation[entries_of(sensor.first_reading, rows)[0]])
         after = "" if action < 0 else f" after {quoted(self.model.actions[action])}"
+        names = listing(map(quoted, sensor.observations.take(possible[:21])), 20)
         return NoAnswer(
             f"step {self.steps_taken + 1:,} is impossible: {quoted(sensor.observations[seen])} cannot "
-            f"be seen{after}; what could have been seen is {listing(map(quoted, sensor.observations.take(possible[:21])), 20)}"
+            f"be seen{after}; what could have been seen is {names}"
         )

@@ -72,7 +72,7 @@ def _spans(done: Filter, count: int) -> list[tuple[int, int, float]]:
     """Ranges of steps that are short enough for Ctrl-C to be heard, with the work of each."""
     model, record = done.model, done.record
     work = (
-        record.first[record.count[0]]
+        record.first[record.used[0]]
         * (model.n_transitions / max(model.n_pairs, 1) + 2)
         / max(count, 1)
     )

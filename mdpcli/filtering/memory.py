@@ -16,7 +16,7 @@ class Recollection(NamedTuple):
 
 
 def window(history: History, end: int, length: int) -> History:
-    return History._make(column[max(end - length, 0) : end] for column in history)
+    return history.part(max(end - length, 0), end)
 
 
 def recall(short: Filter, history: History, end: int, length: int) -> Recollection:
@@ -26,7 +26,7 @@ def recall(short: Filter, history: History, end: int, length: int) -> Recollecti
         short.feed(window(history, end, length))
     except MdpError:
         return Recollection(None, None, False)
-    entries = int(short.record.count[0])
+    entries = int(short.record.used[0])
     return Recollection(
         short.recorded(entries - 2) if entries else short.belief, short.belief, short.meets_goal
     )

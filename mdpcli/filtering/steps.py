@@ -21,7 +21,7 @@ _WORTH_BLAS = 96
 class Weights(NamedTuple):
     """A number for each possible state. The mantissa of any other is 0."""
 
-    count: Indices  # (1,)
+    used: Indices  # (1,)
     states: Indices  # the possible ones first
     mantissa: Numbers  # by state
     level: Indices  # by state
@@ -37,7 +37,7 @@ class Weights(NamedTuple):
 class Record(NamedTuple):
     """Weights, one after another. Entry i lies between `first[i]` and `first[i + 1]`."""
 
-    count: Indices  # (1,) how many there are
+    used: Indices  # (1,) how many there are
     first: Indices
     states: Indices
     mantissa: Numbers
@@ -66,16 +66,16 @@ def _add(out: Weights, count: int, state: int, mantissa: Any, level: int, tiny: 
 
 @helper()
 def clear(weights: Weights) -> None:
-    for entry in range(weights.count[0]):
+    for entry in range(weights.used[0]):
         weights.mantissa[weights.states[entry]] *= 0
-    weights.count[0] = 0
+    weights.used[0] = 0
 
 
 @helper()
 def predict(dynamics: Dynamics, sets: bool, belief: Weights, action: int, out: Weights) -> bool:
     """Fill the empty `out`. False if a possible state lacks the action."""
     count, tiny, possible = 0, dynamics.tiny, True
-    for entry in range(belief.count[0]):
+    for entry in range(belief.used[0]):
         state = belief.states[entry]
         pair = pair_for(dynamics, state, action)
         mantissa, level = belief.mantissa[state], belief.level[state]
@@ -92,7 +92,7 @@ def predict(dynamics: Dynamics, sets: bool, belief: Weights, action: int, out: W
                     else times(mantissa, level, dynamics.probability[outcome], tiny)
                 )
                 count = _add(out, count, dynamics.next_state[outcome], term[0], term[1], tiny)
-    out.count[0] = count
+    out.used[0] = count
     return possible
 
 
@@ -113,7 +113,7 @@ def _predict_densely(dynamics: Dynamics, belief: Weights, action: int, out: Weig
         count += 1 if out.mantissa[state] > 0 else 0
         if 0 < out.mantissa[state] < dynamics.tiny:
             out.mantissa[state], out.level[state] = rescaled(out.mantissa[state], 0, dynamics.tiny)
-    out.count[0] = count
+    out.used[0] = count
 
 
 @helper()
@@ -123,7 +123,7 @@ def correct(
     """Fill the empty `out`. Returns the chance of `seen`, with its level; and the deepest level."""
     tiny, count = dynamics.tiny, 0
     total, total_level = 0 * tiny, 0
-    for entry in range(predicted.count[0]):
+    for entry in range(predicted.used[0]):
         state = predicted.states[entry]
         chance = likelihood(dynamics, table, state, seen) if seen >= 0 else 0 * tiny + 1
         if chance > 0:
@@ -133,7 +133,7 @@ def correct(
             out.states[count], out.mantissa[state], out.level[state] = state, mantissa, level
             total, total_level = plus(total, total_level, mantissa, level, tiny)
             count += 1
-    out.count[0], deepest = count, 0
+    out.used[0], deepest = count, 0
     if count == 0 or sets:
         return 0 * tiny + 1, 0, 0
     scale = 1 / total
@@ -152,9 +152,9 @@ def correct(
 @helper()
 def meets(goal: Goal, sets: bool, belief: Weights, tiny: Any) -> bool:
     """Certainty, and any goal on a set, needs the state to be the only possible one."""
-    if belief.count[0] > 1 and (sets or goal.least >= 1):
+    if belief.used[0] > 1 and (sets or goal.least >= 1):
         return False
-    for entry in range(belief.count[0]):
+    for entry in range(belief.used[0]):
         state = belief.states[entry]
         if goal.state in (ANY_STATE, state + 0):
             share = narrowed(belief.mantissa[state], belief.level[state], tiny)
@@ -166,13 +166,13 @@ def meets(goal: Goal, sets: bool, belief: Weights, tiny: Any) -> bool:
 
 @helper()
 def _keep(record: Record, weights: Weights) -> None:
-    at = record.first[record.count[0]]
-    for entry in range(weights.count[0]):
+    at = record.first[record.used[0]]
+    for entry in range(weights.used[0]):
         state = weights.states[entry]
         record.states[at + entry], record.level[at + entry] = state, weights.level[state]
         record.mantissa[at + entry] = weights.mantissa[state]
-    record.count[0] += 1
-    record.first[record.count[0]] = at + weights.count[0]
+    record.used[0] += 1
+    record.first[record.used[0]] = at + weights.used[0]
 
 
 @kernel(allocates=True)
@@ -196,12 +196,12 @@ def advance(
     for step in range(start, stop):
         action, seen = history.action[step], history.observation[step]
         clear(predicted)
-        is_full = 4 * belief.count[0] >= len(belief.states)
+        is_full = 4 * belief.used[0] >= len(belief.states)
         if dynamics.matrices.shape[0] and action >= 0 and is_full and not (deepest or sets):
             _predict_densely(dynamics, belief, action, predicted)
         elif not predict(dynamics, sets, belief, action, predicted):
             return step, ACTION_LACKING
-        if len(record.states) and record.first[record.count[0]] + 2 * predicted.count[0] > len(
+        if len(record.states) and record.first[record.used[0]] + 2 * predicted.used[0] > len(
             record.states
         ):
             return step, RECORD_FULL
@@ -209,7 +209,7 @@ def advance(
         chance, level, deepest = correct(
             dynamics, sets, predicted, dynamics.table_of_action[action], seen, belief
         )
-        if belief.count[0] == 0:
+        if belief.used[0] == 0:
             return step, IMPOSSIBLE
         if seen >= 0:
             tally.likelihood[0], tally.counts[0] = times(

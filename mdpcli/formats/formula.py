@@ -199,7 +199,8 @@ def _array(node: ast.expr, variables: Callable[[str], Any]) -> Any:
         case ast.BinOp(op=op):
             return OPERATORS[type(op)].array(of(node.left), of(node.right))
         case ast.Compare():
-            left, result = of(node.left), np.float64(1)
+            left = of(node.left)
+            result: Any = 1
             for comparison, side in zip(node.ops, node.comparators, strict=True):
                 holds = OPERATORS[type(comparison)].array(left, left := of(side))
                 result = holds if len(node.ops) == 1 else np.where(result == 1, holds, result)

@@ -33,7 +33,7 @@ _FORMS = {
     "grid": _Reader("grid", "read_grid", ("grid",)),
     "system": _Reader("system.builder", "read_system", ("system",)),
 }
-_KEYS = (*COMMON_KEYS, *(key for reader in _FORMS.values() for key in reader.keys))
+KEYS = (*COMMON_KEYS, *(key for reader in _FORMS.values() for key in reader.keys))
 _SYNONYMS = {
     **dict.fromkeys(("gamma", "γ", "alpha", "beta", "discount_factor"), "discount"),
     **dict.fromkeys(("initial", "initial_state", "start_state"), "start"),
@@ -49,7 +49,7 @@ def parse_problem(
     """The model that a YAML text describes. `source` names it in messages and results."""
     faults = Faults()
     with in_file(source), collector_paused():
-        top = fields(parse_yaml(text), "the problem", _KEYS, _SYNONYMS, faults)
+        top = fields(parse_yaml(text), "the problem", KEYS, _SYNONYMS, faults)
         with faults:
             read = NumberReader(_parameters(top.get("parameters", Entries()), overrides), exact)
             model = _read(Form(top, read, Direction(), faults, folder))

@@ -20,7 +20,7 @@ from mdpcli.model.build import normalised
 from mdpcli.model.model import Model
 from mdpcli.model.policy import Policy
 
-SideFile = str | Path | Mapping[str, Any]
+SideFile = str | Path | Mapping[Any, Any]
 """A file, or in Python what such a file would hold."""
 
 _SYNONYMS = {"policy": "action", "prob": "probability", "values": "value"}

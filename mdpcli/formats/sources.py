@@ -13,7 +13,7 @@ from mdpcli.formats import files
 from mdpcli.formats.problem import parse_problem
 from mdpcli.model.model import Model
 
-EXAMPLE = "example:"
+EXAMPLE, GYM = "example:", "gym:"
 ROW_SUFFIXES = (".csv", ".tsv", ".npz")
 
 
@@ -40,6 +40,10 @@ def open_problem(
     source: str, overrides: Mapping[str, Fraction], exact: bool, base: Path = Path()
 ) -> Model:
     """The model at `source`. A relative path starts from `base`."""
+    if source.startswith(GYM):
+        from mdpcli.formats.gym import open_gym
+
+        return open_gym(source, overrides, exact)
     if source.startswith(EXAMPLE):
         path = example_path(source.removeprefix(EXAMPLE))
     else:

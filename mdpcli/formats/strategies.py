@@ -33,7 +33,7 @@ def read_strategy(root: Node, model: Model) -> Strategy:
         Names.of(nodes),
         model.sensor.observations if model.sensor else Names.of(()),
     )
-    actions, claims, edges = [], [], []
+    actions, claims, edges = list[int](), [], []
     for name, node in nodes.items():
         found = fields(node, f"the node {quoted(name)}", _KEYS)
         action = as_text(found.get("action", Text("null")), "`action`")

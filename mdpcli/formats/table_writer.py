@@ -113,6 +113,7 @@ def _transitions(model: Model, states: list[str], actions: list[str]) -> Iterato
         reduce_runs(end, amounts, model.first_outcome, 0) for end in (np.minimum, np.maximum)
     )
     if not np.array_equal(least, most):
+        titles = "state", "action", "next", "probability", model.word
         for state, action, first, last in pairs:
             for row in range(first, last):
                 cells = (
@@ -122,7 +123,7 @@ def _transitions(model: Model, states: list[str], actions: list[str]) -> Iterato
                     written(chances[row]),
                     written(amounts[row]),
                 )
-                yield f"  - {_mapping(zip(('state', 'action', 'next', 'probability', model.word), cells, strict=True))}"
+                yield f"  - {_mapping(zip(titles, cells, strict=True))}"
         return
     for pair, (state, action, first, last) in enumerate(pairs):
         if pair == model.first_pair[state]:

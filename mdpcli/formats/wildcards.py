@@ -19,7 +19,7 @@ def matches(keys: Indices, columns: Sequence[Indices], sizes: Sequence[int]) -> 
     for pattern in np.unique(pattern_of):
         rules = np.flatnonzero(pattern_of == pattern)
         key_code, row_code = np.zeros(len(rules), np.int64), np.zeros(len(columns[0]), np.int64)
-        for field in np.flatnonzero(named[rules[0]]):
+        for field in np.flatnonzero(named[rules[0]]).tolist():
             key_code = key_code * sizes[field] + keys[rules, field]
             row_code = row_code * sizes[field] + columns[field]
         order = np.argsort(key_code, kind="stable")

@@ -36,7 +36,7 @@ def grade(
         variant = read.roster[students.find(student) or ""] if read.roster and student else ()
         return Key({q.id: read.examiner(q, variant).judge.key() for q in read.questions})
     graded, ids = [], Spellings(question.id for question in read.questions)
-    for number, path in enumerate(map(os.fspath, submissions)):
+    for number, path in enumerate(map(str, submissions)):
         messages.progress("Grading", number / len(submissions))
         names = (
             [student]

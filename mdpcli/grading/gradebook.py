@@ -135,7 +135,10 @@ class Gradebook(Result):
             ],
         }
         unread = (Note(f"{g.file}: {g.error}") for g in self.submissions[:shown] if g.error)
-        total = f"{counted(len(self.submissions), 'submission')}, {summary['unreadable']} unreadable; the mean is {out_of(summary['mean_score'], first.max_score)}."
+        total = (
+            f"{counted(len(self.submissions), 'submission')}, {summary['unreadable']} unreadable; "
+        )
+        total += f"the mean is {out_of(summary['mean_score'], first.max_score)}."
         return [
             Table(self.name, scores),
             *view.omitted(len(self.submissions), "submissions"),
@@ -240,7 +243,7 @@ class Key(Result):
                     yield from rows((*keys, key), inner)
             else:
                 for item in (value or ["[]"]) if isinstance(value, list) else [value]:
-                    yield (*keys, "", "")[:3] + (item,)
+                    yield *(*keys, "", "")[:3], item
 
         found = [row for id, answer in self.answers.items() for row in rows((id,), answer)]
         return Table(

@@ -96,7 +96,7 @@ class PathJudge(Judge):
         self._model, self._history, self._best = beliefs.model, beliefs.history, beliefs.path
         self._states = Spellings(self._model.states)
         first = Filter(self._model, sets=False, records=False)
-        first.feed(self._history._make(column[:1] for column in self._history))
+        first.feed(self._history.part(0, 1))
         self._first = first.belief.dense(self._model.n_states)
         self._best_score = self._score(self._best)
 

@@ -161,7 +161,7 @@ def _transposed(setup: Setup, model: Model) -> Iterator[Setup]:
 def _not_normalised(setup: Setup, model: Model) -> Iterator[Setup]:
     whole = setup.with_options(final=False).result
     if whole.likelihood is not None and whole.n_steps:
-        earlier = whole.history._make(column[:-1] for column in whole.history)
+        earlier = whole.history.part(0, -1)
         before = setup.with_options(steps=None, episode=None, history=earlier).result
         yield replace(setup, scale=whole.likelihood)
         yield replace(setup, scale=float(np.exp(whole.log_likelihood - before.log_likelihood)))

@@ -131,6 +131,7 @@ def _from_columns(rows: Rows) -> Entries:
         for title in rows.columns
         if title.lower().startswith("q:")
     ]
+    given: set[tuple[str, str] | None] = set()
     for (name, *action), column, cells in sections:
         for row, cell in enumerate(cells):
             keys = [
@@ -139,9 +140,10 @@ def _from_columns(rows: Rows) -> Entries:
                 *action,
                 *([rows.columns[column][row]] if column else []),
             ]
-            if cell and not (
-                name == "values" and long_q and cell == answer.get(Text(name), {}).get(keys[1])
-            ):  # type: ignore[union-attr]
+            # A long table of Q gives a state's value again on each of its rows.
+            entry = (keys[1], cell) if name == "values" and long_q else None
+            if cell and entry not in given:
+                given |= {entry} - {None}
                 _put(
                     answer,
                     [text_at(key, rows.lines[row]) for key in keys],

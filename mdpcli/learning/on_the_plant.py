@@ -67,7 +67,8 @@ def fly(
     points = starts.points[:, _choose(words, starts.probability, episodes)]
     returns, lengths, failed_at = np.zeros(episodes), np.zeros(episodes, int), np.full(episodes, -1)
     finished, live = np.zeros(episodes, bool), np.arange(episodes)
-    frames, log, sums = [], [np.empty((5, 0))], _running(policy.weights)
+    log: list[Numbers] = [np.empty((5, 0))]
+    frames, sums = [], _running(policy.weights)
     for step in range(longest + 1):
         messages.progress("Simulating", step / longest)
         frames.append(points[:, :TRAJECTORIES].T.copy())

@@ -22,3 +22,6 @@ class History(NamedTuple):
 
     action: Indices
     observation: Indices
+
+    def part(self, start: int, stop: int) -> "History":
+        return History(self.action[start:stop], self.observation[start:stop])

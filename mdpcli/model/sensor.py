@@ -10,7 +10,7 @@ from mdpcli.model.names import Names
 class Sensor:
     """P(observation | action, state arrived in), as sparse tables that actions may share.
 
-    Row `table * n_states + state` holds that state's possible readings, each once and in order. A row is empty
+    Row `table * n_states + state` holds that state's possible readings, in order. A row is empty
     only where its action can never arrive in its state.
     """
 

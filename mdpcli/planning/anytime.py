@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def _with_steps_counted(model: Model, roots: list[Root]) -> tuple[Model, list[Ro
         readings, first = entries_of(
             sensor.first_reading, (tables + np.arange(flat.n_states) % count).ravel()
         )
-        columns = {
+        columns: dict[str, Any] = {
             "observation": sensor.observation[readings],
             "probability": sensor.probability[readings],
         }

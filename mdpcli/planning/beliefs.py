@@ -127,8 +127,8 @@ class Recent(Exactly):
         weights = weights / weights.sum(axis=0)
         now = prior = model.start[None, :]
         for step in range(model.n_states + _PRIOR_STEPS):
-            now = sum(
-                updater.predicted(now * share, action) for action, share in enumerate(weights)
+            now = np.sum(
+                [updater.predicted(now * share, a) for a, share in enumerate(weights)], axis=0
             )
             is_new = (now > 0) & (prior == 0)
             prior = prior + now * (

@@ -110,21 +110,7 @@ def best_total(space: Space, tol: float, worst: bool) -> Choice:
     usable = graph.staying_clear(core, stuck)
     lost = ~core.any_pair(usable) & ~space.is_end
     if lost.any():
-        kept = usable[model.find_pairs(space.source, space.action)]
-        chance = space.probability[kept]
-        columns = (
-            column[kept] for column in (space.source, space.action, space.observation, space.target)
-        )
-        space = Space(
-            problem,
-            space.roots,
-            space.root_nodes,
-            space.is_end,
-            *columns,
-            chance,
-            space.reward[kept],
-            space.knowledge,
-        )
+        space = space.keeping(usable[model.find_pairs(space.source, space.action)])
         model = space.as_model(space.reward, 0, problem.require_discount(), 0.0)
     answer = solve(model, Options(tol=min(tol, 1e-8)), worst)
     decide = _stationary(model, first_marked(answer.optimal, model.first_pair))

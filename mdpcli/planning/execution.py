@@ -143,7 +143,7 @@ def total(run: Execution, worst: bool) -> float:
 
 
 def _paying(chain: Model, step: float, ends: Numbers) -> Model:
-    amounts = {
+    amounts: dict[str, Any] = {
         "reward": np.full(chain.n_transitions, step),
         "pair_reward": np.full(chain.n_pairs, step),
     }

@@ -62,7 +62,8 @@ class Space:
             self.probability,
             np.broadcast_to(reward, len(self.source)),
         )
-        rows = map(np.insert, columns, [at] * 5, (stuck, 0, stuck, 1.0, stuck_reward))
+        loops: Any = stuck, 0, stuck, 1.0, stuck_reward
+        rows = (np.insert(c, at, loop) for c, loop in zip(columns, loops, strict=True))
         values = np.where(self.is_end, float(end_value), 0.0)
         model = build_model(
             Names.numbered(len(self)),
@@ -72,6 +73,10 @@ class Space:
             values,
         )
         return replace(model, exact_discount=discount)
+
+    def keeping(self, edges: Mask) -> "Space":
+        columns = ("source", "action", "observation", "target", "probability", "reward")
+        return replace(self, **{name: getattr(self, name)[edges] for name in columns})
 
     def at_start(self, values: Numbers, worst: bool) -> float:
         found = values[list(self.root_nodes)]

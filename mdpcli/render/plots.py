@@ -60,7 +60,7 @@ def draw_map(axes: "Axes", layout: Layout, values: Numbers, colours: str, **opti
 
     cells = np.ma.masked_where(layout.state_at < 0, values[layout.state_at])
     palette = matplotlib.colormaps[colours].with_extremes(bad="#444444")
-    aspect = "auto" if layout.axes else "equal"
+    aspect: Any = "auto" if layout.axes else "equal"
     image = axes.imshow(cells, palette, aspect=aspect, interpolation="nearest", **options)
     label_axis(axes.xaxis, layout.column_labels, 6 if layout.axes else 12)
     label_axis(axes.yaxis, layout.row_labels)
@@ -100,7 +100,7 @@ def draw_values(figure: "Figure", model: Model, values: Numbers, marked: Mask, t
         image = axes.imshow(floats[:, None], colours, aspect="auto", alpha=0.75)
         label_axis(axes.yaxis, model.states, _MOST_NAMED_ROWS)
         axes.set_xticks([])
-        states = np.arange(model.n_states)
+        states: Any = np.arange(model.n_states)
         actions = [", ".join(names) for names in marked_actions(model, marked, states)]
         for state, text in enumerate(column_text(values, 3)):
             axes.text(
@@ -119,7 +119,7 @@ def draw_values(figure: "Figure", model: Model, values: Numbers, marked: Mask, t
         glyphs = marked_actions(model, marked, states, layout.glyphs)
         size = min(14, 85 / layout.state_at.shape[1], 85 / layout.state_at.shape[0])
         for x, y, text, marks in zip(
-            columns, rows, column_text(values[states], 3), glyphs, strict=True
+            columns.tolist(), rows.tolist(), column_text(values[states], 3), glyphs, strict=True
         ):
             axes.text(x, y, f"{text}\n{''.join(marks)}", ha="center", va="center", fontsize=size)
     figure.colorbar(image, ax=axes, label=value_word(model))

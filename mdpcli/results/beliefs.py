@@ -38,7 +38,7 @@ class Series(NamedTuple):
     @staticmethod
     def recorded(done: Filter, corrected: bool, numbers: Numbers | None = None) -> "Series":
         record = done.record
-        entries, first = entries_of(record.first, np.arange(int(corrected), record.count[0], 2))
+        entries, first = entries_of(record.first, np.arange(int(corrected), record.used[0], 2))
         if numbers is None:
             probability = as_numbers(record.mantissa[entries], record.level[entries])
         else:
@@ -219,7 +219,8 @@ class Beliefs(Result):
             measure = "states" if self.mode == "set" else "in total variation"
             remembered = counted(self.settings["memory"], "step")
             lines.append(
-                f"Remembering {remembered}, it differs from the full filter by {number_text(self.distance, view.digits)} {measure}."
+                f"Remembering {remembered}, it differs from the full filter by "
+                f"{number_text(self.distance, view.digits)} {measure}."
             )
         if (goal := self.settings["until"]) is not None:
             when = {None: "never holds", 0: "holds from the start"}.get(self.reached_at)
@@ -236,9 +237,9 @@ class Beliefs(Result):
         across, down = min(max(count, 1), _MOST_PLOTTED), min(model.n_states, _MOST_PLOTTED)
         column = owners(series.first).astype(np.int64) * across // max(count, 1)
         cells = series.states.astype(np.int64) * down // model.n_states * across + column
-        image = np.bincount(cells, series.probability.astype(float), down * across).reshape(
-            down, across
-        )
+        image: Numbers = np.bincount(
+            cells, series.probability.astype(float), down * across
+        ).reshape(down, across)
         image = image > 0 if self.mode == "set" else image / np.maximum(image.sum(axis=0), 1e-300)
         extent = (0.5, max(count, 1) + 0.5, model.n_states - 0.5, -0.5)
         drawn = axes.imshow(

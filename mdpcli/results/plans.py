@@ -85,7 +85,7 @@ class Plan(Result):
         )
         self.strategy, self.information_states = planned.strategy, planned.information_states
         self.request = request
-        figures = dict.fromkeys(_KEYS) | planned.figures
+        figures: dict[str, Any] = dict.fromkeys(_KEYS) | planned.figures
         if settings["goal"] == "reward" and model.word != "reward":
             signed = {
                 k: None if figures[k] is None else model.signed(figures[k]) for k in _KEYS[3:]
@@ -94,7 +94,7 @@ class Plan(Result):
                 "lower_bound": signed["upper_bound"],
                 "upper_bound": signed["lower_bound"],
             }
-        self.figures: dict[str, Any] = figures
+        self.figures = figures
         (
             self.worst_case_steps,
             self.success_probability,
@@ -345,13 +345,15 @@ class Plan(Result):
         if text["worst_case_steps"]:
             yield f"{real} needs at most {counted(self.worst_case_steps, 'step')}."
         if text["success_probability"]:
-            yield f"{real} succeeds with probability {text['success_probability']}, and takes {text['expected_steps']} steps on average."
+            chance, steps = text["success_probability"], text["expected_steps"]
+            yield f"{real} succeeds with probability {chance}, and takes {steps} steps on average."
         if text["value"]:
             kind = "worst-case" if self.settings["mode"] == "set" else "expected"
             if simplified or text["lower_bound"] == text["upper_bound"]:
-                yield f"{real} has a{'n' * (kind == 'expected')} {kind} total {self.model.word} of {text['value']}."
+                yield f"{real} gets {text['value']} as its {kind} total {self.model.word}."
             else:
-                yield f"The best {kind} total is from {text['lower_bound']} to {text['upper_bound']}; this strategy gets {text['value']} or better."
+                yield f"The best {kind} total is from {text['lower_bound']} to {text['upper_bound']}."
+                yield f"This strategy gets {text['value']} or better."
         if simplified:
             yield (
                 f"Against exact information it loses at most {text['loses']}."
@@ -359,5 +361,6 @@ class Plan(Result):
                 else "The exact space is too large to compare with."
             )
         if self.settings["classes"]:
-            yield f"The {self.model.n_states:,} states fall into {counted(self._planned_in.n_states, 'class', 'classes')}; merging loses nothing."
+            classes = counted(self._planned_in.n_states, "class", "classes")
+            yield f"The {self.model.n_states:,} states fall into {classes}; merging loses nothing."
         yield f"Planned over {self._planned.method}: {counted(self.information_states, 'information state')}."

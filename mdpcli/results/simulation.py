@@ -142,7 +142,8 @@ class Simulation(Result):
             _, before, action, amount, after, *seen = (
                 cells[row] for cells in table.columns.values()
             )
-            title = f"Step {row + 1}: {action} from {before} to {after}, {model.word} {number_text(float(amount), view.digits)}"
+            paid = f"{model.word} {number_text(float(amount), view.digits)}"
+            title = f"Step {row + 1}: {action} from {before} to {after}, {paid}"
             title = (title if action else f"Start in {after}") + "".join(
                 f", saw {name}" for name in seen
             )

@@ -102,7 +102,7 @@ class Solution(Result):
             after, index = answer.previous, answer.iterations
             if self.settings["in_place"]:  # The earlier states were already updated.
                 after, index = np.concatenate([answer.values[:state], after[state:]]), None
-        weights = self._evaluated and self._evaluated.at(model.horizon or 0)
+        weights = self._evaluated.at(model.horizon or 0) if self._evaluated else None
         worst = self.settings["nature"] == "worst"
         return Explanation(model, state, after, self._backed_up(after), worst, index, weights)
 

@@ -66,7 +66,7 @@ class Updates:
             own = step.update.half + 1
             return [f"Q_{3 - own}(", name, ", ", Name(f"best by Q{own}"), ")"]
         return [
-            *([Name("mean ")] if algorithm == EXPECTED_SARSA else [f"{best} "]),
+            Name("mean ") if algorithm == EXPECTED_SARSA else f"{best} ",
             "Q(",
             name,
             ", ·)",
@@ -81,9 +81,14 @@ class Updates:
         entry = self._entry(step.slot, update.half if self._rule.algorithm == DOUBLE_Q else None)
         old, ahead, new = (model.signed(x) for x in (update.old, update.ahead, step.changes[0][2]))
         if self._rule.algorithm == MC:
-            inner, symbols = [ahead], [Name("return")]
+            inner, symbols = [ahead], list[Any]([Name("return")])
         else:
-            paid = [model.signed(self._steps.reward[step.row]), " + ", model.gamma, " × "]
+            paid: list[Any] = [
+                model.signed(self._steps.reward[step.row]),
+                " + ",
+                model.gamma,
+                " × ",
+            ]
             inner, symbols = [*paid, *factor(ahead)], [*paid, *self._ahead(step)]
         if not self._rule.traced:
             return [

@@ -1,5 +1,7 @@
 """The optimum as a linear program, by SciPy's HiGHS."""
 
+from typing import Any
+
 import numpy as np
 
 from mdpcli import messages
@@ -18,10 +20,14 @@ def least_values(core: Core) -> Numbers | None:
         core.first_outcome.astype(np.int64),
     )
     own = np.ones(core.n_pairs), core.pair_state.astype(np.int64), np.arange(core.n_pairs + 1)
-    matrix = core.gamma * sparse.csr_array(entries, shape, copy=True) - sparse.csr_array(own, shape)
+    matrix: Any = core.gamma * sparse.csr_array(entries, shape, copy=True) - sparse.csr_array(
+        own, shape
+    )
     # HiGHS takes amounts past 1e20 as infinite, and its tolerances are absolute.
     scale = max(np.abs(core.reward).max(initial=0), np.abs(core.fixed).max()) or 1.0
-    bounds = np.where(core.is_terminal[:, None], core.fixed[:, None] / scale, [-np.inf, np.inf])
+    bounds: Any = np.where(
+        core.is_terminal[:, None], core.fixed[:, None] / scale, [-np.inf, np.inf]
+    )
     messages.progress("Solving the linear program")
     answer = optimize.linprog(
         np.ones(core.n_states), matrix, -core.reward / scale, bounds=bounds, method="highs"

@@ -15,7 +15,7 @@ from mdpcli.solving.answer import Answer, Options
 from mdpcli.solving.backups import sweep
 from mdpcli.solving.core import Core
 from mdpcli.solving.horizon import backward_induction
-from mdpcli.solving.optimum import Task
+from mdpcli.solving.optimum import Starter, Task
 from mdpcli.solving.repair import NoTotal
 from mdpcli.solving.rounds import OutOfRounds, Rounds
 from mdpcli.solving.steps import best
@@ -88,10 +88,12 @@ def _run(task: Task, options: Options) -> Answer:
         if options.iterations is None:
             return textbook.run(task, options)
         return textbook.run_fixed(task, options, options.iterations)
-    rounds, starter = Rounds(options.limit), None
+    rounds = Rounds(options.limit)
+    starter: Starter | None = None
     if options.algorithm == "lp":
-        from mdpcli.solving.linear_program import least_values as starter
+        from mdpcli.solving.linear_program import least_values
 
+        starter = least_values
         rounds.methods["linear program"] = None
     try:
         found = best(task, options.tol, rounds, starter)
@@ -115,7 +117,7 @@ def _infinity_notes(model: Model, values: Numbers, who: str) -> list[str]:
     gains = "gains reward" if model.word == "reward" else f"has a negative {model.word}"
     loses = "loses reward" if model.word == "reward" else f"adds to the {model.word}"
     reasons = {
-        math.inf: f"{'a' if who == 'every policy' else 'the'} policy can go on for ever round a cycle that {gains}",
+        math.inf: f"{who.replace('every', 'a')} can go on for ever round a cycle that {gains}",
         -math.inf: f"{who} risks never ending, caught in a cycle that {loses} for ever",
     }
     for infinity, reason in reasons.items():

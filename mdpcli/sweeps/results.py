@@ -39,7 +39,7 @@ class Sweep(Result):
         keys = dict.fromkeys(
             key for _, _, run in runs for key in run.figures if key not in self._varied
         )
-        self.rows = [
+        self.rows: list[dict[str, Any]] = [
             {name: _shown(text) for name, text in setting.items()}
             | {key: run.figures.get(key) for key in keys}
             for setting, _, run in runs
@@ -134,7 +134,9 @@ class Switches(Result):
         curve: dict[float, float],
     ) -> None:
         self.model, self.settings, self._name, self._curve = model, settings, name, curve
-        self.switches = [{"at": switch.at, "changes": self._changes(switch)} for switch in found]
+        self.switches: list[dict[str, Any]] = [
+            {"at": switch.at, "changes": self._changes(switch)} for switch in found
+        ]
 
     def _changes(self, switch: Switch) -> list[dict[str, Any]]:
         model = self.model
@@ -153,7 +155,7 @@ class Switches(Result):
     def table(self) -> Table:
         rows: list[Any] = [
             (switch["at"], change) for switch in self.switches for change in switch["changes"]
-        ]  # type: ignore[attr-defined]
+        ]
         columns: dict[str, Cells] = {
             "at": [at for at, _ in rows],
             "state": [c["state"] for _, c in rows],
@@ -163,7 +165,8 @@ class Switches(Result):
         )
 
     def sections(self, view: View) -> list[Section]:
-        title = f"{title_of(self.model)}: {counted(len(self.switches), 'switch', 'switches')} in {self.settings['switches']}"
+        found = counted(len(self.switches), "switch", "switches")
+        title = f"{title_of(self.model)}: {found} in {self.settings['switches']}"
         columns = self.table().columns
         count = len(columns["at"])
         columns["at"] = [f"{at:.{max(view.digits, 6)}f}" for at in columns["at"]]
@@ -174,5 +177,5 @@ class Switches(Result):
         axes = figure.subplots()
         axes.plot(list(self._curve), list(self._curve.values()))
         for switch in self.switches:
-            axes.axvline(switch["at"], color="grey", linestyle=":")  # type: ignore[arg-type]
+            axes.axvline(switch["at"], color="grey", linestyle=":")
         axes.set(title=printable(title_of(self.model)), xlabel=self._name, ylabel="start value")

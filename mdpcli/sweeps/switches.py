@@ -41,7 +41,7 @@ def find(
     solve_at: Callable[[list[Fraction]], Iterable[Run]], low: Fraction, high: Fraction
 ) -> tuple[list[Switch], dict[Fraction, Run]]:
     """Halve each stretch whose ends differ, or that may hide a change and its undoing."""
-    resolution = RESOLUTION * min(high - low, 1)
+    resolution = RESOLUTION * min(high - low, Fraction(1))
     # Just inside the ends, where a discount of 0 or 1, or a free step, is often a case of its own.
     low, high = low + resolution, high - resolution
     runs: dict[Fraction, Run] = {}
@@ -55,7 +55,7 @@ def find(
             messages.progress(f"Looking for switches: {len(runs):,} solves")
             if run.optimal is None:
                 raise NoAnswer(f"at {float(point):g}: {run.figures['error']}")
-            if runs and np.shape(runs[low].optimal) != run.optimal.shape:
+            if runs and np.asarray(runs[low].optimal).shape != run.optimal.shape:
                 raise InputError(
                     "--switches needs the same states and actions throughout the range"
                 )

@@ -56,10 +56,10 @@ def read_system(form: Form) -> Model:
     for state, action, done in _pairs(equations, states, terminal, n_actions, stride):
         messages.progress("Building the model", done)
         found = outcomes(equations, split, state, action, averages)
-        columns = state[found.pair], action[found.pair], found.next
+        indices = state[found.pair], action[found.pair], found.next
         parts.append(
             [
-                *(c.astype(INDEX) for c in columns),
+                *(c.astype(INDEX) for c in indices),
                 found.probability,
                 found.amount,
                 *[found.worst] * averages,

@@ -97,8 +97,8 @@ class Cases:
         position = variable.position(values)
         if (position < 0).any():
             case, title = self.case(position < 0), f"{NEXT}.{variable.name}"
-            labels = variable.labels
-            cause = f"is {float(case[title]):.10g}, which is not one of its values ({labels[0]} to {labels[-1]})"
+            span = f"{variable.labels[0]} to {variable.labels[-1]}"
+            cause = f"is {float(case[title]):.10g}, which is not one of its values ({span})"
             raise self.fault(title, f"{cause}, {self.described(case)}")
         return position
 

@@ -112,7 +112,7 @@ def read_equations(form: Form) -> Equations:
         raise InputError(f"`let` has over the limit of {MOST_LETS} formulas", lets)
     for name, node in lets.items():
         reader.claim(name, reader.formula(f"let.{name}", node, [*acting, *noise]))
-    laws = {}
+    laws: dict[str, list[str]] = {}
     for name, entry in as_entries(system.get("action", Entries()), "`action`").items():
         listed = (
             next((v for k, v in entry.items() if k.lower() == "laws"), None)
@@ -142,7 +142,7 @@ def read_equations(form: Form) -> Equations:
         acting,
         [f"{NEXT}.{v.name}" for v in state],
     )
-    readings = []
+    readings: list[str] = []
     if "sensor" in system:
         reading = required(sensor, "reading", "the system's `sensor`", system["sensor"])
         for node in reading if isinstance(reading, Items) and reading else [reading]:
@@ -182,10 +182,10 @@ def _read_motion(
                 raise InputError(f"{quoted(name)} has a rate, so it must be continuous", name)
             reader.formula(f"{key}.{name}", node, acting, known if key == NEXT else ())
             known.append(f"{NEXT}.{name}")
-    for name in by_name:
-        if f"{NEXT}.{name}" not in known:
-            cause = f"neither `next` nor `rates` gives {quoted(name)}; to keep it, write `{name}: {name}`"
-            reader.form.faults.add(cause, system.get(NEXT, system.get("rates", system["state"])))
+    for missing in (name for name in by_name if f"{NEXT}.{name}" not in known):
+        cause = f"neither `next` nor `rates` gives {quoted(missing)}"
+        at = system.get(NEXT, system.get("rates", system["state"]))
+        reader.form.faults.add(f"{cause}; to keep it as it is, write `{missing}: {missing}`", at)
 
 
 def _timing(form: Form, system: dict[str, Node]) -> tuple[Any, int, bool]:

@@ -102,7 +102,11 @@ def _of_group(
     ]
     if group.nature:
         found = merged(
-            *rows, not averages, np.minimum if equations.amount == "reward" else np.maximum
+            rows[0],
+            rows[1],
+            rows[2],
+            not averages,
+            np.minimum if equations.amount == "reward" else np.maximum,
         )
     else:
         following, chance, amount = (row.ravel() for row in rows)

@@ -63,7 +63,7 @@ def _evenly(first: Fraction, step: Fraction, count: int, exact: bool, at: Node) 
         return numbers([first + step * index for index in range(count)], True)
     # Whole numbers over one divisor, where that can be done, so that 0.1 + 0.2 is 0.3.
     divisor = math.lcm(first.denominator, step.denominator)
-    if max(divisor, divisor * (abs(first) + step * count)) < 2**53:
+    if divisor * (abs(first) + step * count + 1) < 2**53:
         return (int(first * divisor) + int(step * divisor) * np.arange(count)) / divisor
     values = float(first) + float(step) * np.arange(count)
     return np.where(np.abs(values) < 1e-9 * float(step), 0.0, values)
@@ -73,8 +73,7 @@ def read_variable(name: Text, node: Node, role: str, read: NumberReader) -> Vari
     """`role` is state, action or nature."""
     what = f"the variable {quoted(name)}"
     if isinstance(node, Items):
-        found, form = {"values": node}, "values"
-        found = dict[str, Node](found)
+        found, form = dict[str, Node](values=node), "values"
     else:
         keys = [key for form in _ALLOWED[role] for key in _FORMS[form]]
         found = fields(node, what, keys)
@@ -157,4 +156,4 @@ def _poisson(mean: Fraction, most: int, at: Node) -> Numbers:
     chances = np.exp([count * math.log(rate) - rate - math.lgamma(count + 1) for count in counts])
     chances = np.append(chances[:most], chances[most:].sum()) / chances.sum()
     # Every count is possible, however far out it lies.
-    return np.maximum(chances, 1e-100)
+    return np.asarray(np.maximum(chances, 1e-100))

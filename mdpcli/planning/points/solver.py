@@ -23,6 +23,8 @@ from mdpcli.planning.points.stores import (
     POINTS,
     VECTORS,
     WORK,
+    Edges,
+    Nodes,
     Scratch,
     Vectors,
     empty_search,
@@ -218,10 +220,8 @@ class PointSolver:
         """Drop the vectors that are best at no node, and the points that others imply."""
         self._make_room(0)
         search, counts = self._search, self._search.counts
-        nodes, edges = (
-            part._make(column[:count] for column in part)
-            for part, count in ((search.nodes, counts[NODES]), (search.edges, counts[EDGES]))
-        )
+        nodes = Nodes._make(column[: counts[NODES]] for column in search.nodes)
+        edges = Edges._make(column[: counts[EDGES]] for column in search.edges)
         trials.rank_nodes.sized(float(counts[ENTRIES]) * counts[VECTORS] / 4)(search, self._scratch)
         kept = np.zeros(counts[VECTORS], dtype=bool)
         kept[nodes.vector] = True

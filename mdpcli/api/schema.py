@@ -1,0 +1,10 @@
+"""`schema`."""
+
+from typing import Any
+
+from mdpcli.formats.schema import problem_schema
+
+
+def schema() -> dict[str, Any]:
+    """A JSON Schema of problem files, for editors."""
+    return problem_schema()

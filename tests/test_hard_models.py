@@ -1,0 +1,141 @@
+"""Small models that break other solvers, and large ones with closed forms."""
+
+import json
+import math
+import random
+from fractions import Fraction as F
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import mdpcli
+from benchmarks import families, peers
+from benchmarks.common import loaded
+from tests.oracle import load_text, problem_text
+
+CASES = json.loads((Path(__file__).parent / "data" / "hard-models.json").read_text())
+
+
+@pytest.mark.parametrize("algo", ["auto", "vi", "pi", "mpi", "lp"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_hard_model(case, algo):
+    table = {state: {} for state in case["values"]}
+    for state, action, *outcome in case["rows"]:
+        table[state].setdefault(action, []).append(outcome)
+    model = load_text(problem_text(table, case["discount"], case["objective"]))
+    solution = mdpcli.solve(model, algo=algo)
+    assert solution.error_bound <= 1e-8
+    assert solution.optimal_actions == case["optimal_actions"]
+    for state, value in zip(table, solution.values, strict=True):
+        exact = case["values_exact"][state]
+        assert (
+            value == math.inf
+            if exact == "inf"
+            else abs(F(value) - F(exact)) <= solution.error_bound
+        )
+        assert value == approx(float(case["values"][state]), rel=1e-5, abs=1e-30)
+
+
+def test_a_chain_too_slow_for_floats_is_solved_in_fractions():
+    half, depth = F(1, 2), 90
+    table = {"mid": {"go": [("l1", F(7, 10), 0), ("r1", F(3, 10), 0)]}, "end": {}}
+    for side, prize in (("l", 1), ("r", 0)):
+        for n in range(1, depth):
+            onward = (f"{side}{n + 1}", half, 0) if n < depth - 1 else ("end", half, prize)
+            table[f"{side}{n}"] = {"go": [onward, ("mid", half, 0)]}
+    solution = mdpcli.solve(load_text(problem_text(table, 1)))
+    assert solution.values[0] == approx(0.7, abs=1e-12)
+    assert solution.error_bound < 1e-8
+
+
+@pytest.mark.parametrize("gain", [F(1, 10**6), 0, F(-1, 10**6)])
+def test_a_long_cycle_of_mixed_sign(gain):
+    count = 400
+    table = {
+        f"s{n}": {"on": [(f"s{(n + 1) % count}", 1, -1)], "off": [("end", 1, 0)]}
+        for n in range(count)
+    }
+    table["s0"]["on"] = [("s1", 1, count - 1 + gain)]
+    solution = mdpcli.solve(load_text(problem_text(table | {"end": {}}, 1)))
+    assert solution.values[0] == (math.inf if gain > 0 else approx(float(count - 1 + gain)))
+
+
+def test_an_infinite_value_comes_with_its_reason(mdp):
+    run = mdp("solve example:grid --set step=0.01 --format json")
+    assert run.json["values"]["x1y1"] == "inf"
+    assert "cycle that gains" in run.err
+
+
+def test_values_past_float64_are_no_answer():
+    model = load_text(problem_text({"s": {"a": [("s", 1, 1e308)]}}, 0.9))
+    with pytest.raises(mdpcli.NoAnswer, match="range of float64"):
+        mdpcli.solve(model)
+
+
+def corridor(length, discount, **more):
+    lines = [
+        f"discount: {discount}",
+        f"grid: {{map: G{'.' * length}, cells: {{G: {{terminal: 1}}}}",
+    ]
+    return load_text(
+        "\n".join(lines) + "".join(f", {key}: {value}" for key, value in more.items()) + "}"
+    )
+
+
+def test_values_far_below_the_tolerance_keep_their_digits_and_actions():
+    solution = mdpcli.solve(corridor(800, 0.5))
+    assert solution.values == approx(0.5 ** np.arange(801), rel=1e-6, abs=0)
+    assert set(map(tuple, solution.optimal_actions.values())) == {("left",)}
+
+
+def test_a_large_model_with_a_discount_near_one():
+    garnet = families.garnet(500, 1, actions=3, successors=3)
+    model = loaded(
+        families.Model(
+            **vars(garnet) | {"reward": np.ones(len(garnet.reward)), "discount": 0.999999}
+        )
+    )
+    solution = mdpcli.solve(model)
+    assert np.abs(solution.values - 1e6).max() <= solution.error_bound < 1e-6
+
+
+def test_a_large_free_grid_heads_for_the_goal():
+    rng = random.Random(0)
+    rows = ["".join(rng.choices(".H", (30, 1), k=30)) for _ in range(30)]
+    grid = {
+        "map": ["G" + rows[0][1:], *rows[1:]],
+        "slip": 0.2,
+        "cells": {"G": {"terminal": 1}, "H": {"terminal": 0}},
+    }
+    model = load_text(json.dumps({"discount": 1, "grid": grid}))
+    solution = mdpcli.solve(model)
+    assert solution.error_bound <= 1e-8
+    assert mdpcli.evaluate(model, solution).values == approx(solution.values, abs=1e-7)
+
+
+SIZES = {"grid": 40, "shortest_path": 40, "tandem": 30, "inventory": 150, "dense": 150}
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("name", families.FAMILIES)
+def test_each_family_agrees_with_extended_precision(name, shuffled):
+    family = families.FAMILIES[name](SIZES.get(name, 2000), seed=5)
+    family = families.renumbered(family) if shuffled else family
+    model = loaded(family)
+    solution = mdpcli.solve(model, tol=1e-6)
+    truth, doubt = peers.reference(family, [np.array(solution.values)])
+    assert doubt < 1e-8
+    assert np.abs(solution.values - truth).max() <= solution.error_bound + doubt
+    assert solution.error_bound <= 1e-6
+    assert mdpcli.evaluate(model, solution).values == approx(truth, abs=2e-6)
+
+
+def test_the_answer_does_not_depend_on_the_cores(monkeypatch):
+    model = loaded(families.garnet(20_000))
+    answers = []
+    for cores in (1, 3):
+        monkeypatch.setattr(mdpcli.jit, "cores", lambda cores=cores: cores)
+        answers.append(mdpcli.solve(model).render("json"))
+    assert answers[0] == answers[1]
