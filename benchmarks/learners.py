@@ -14,10 +14,14 @@ STEPS = 10_000_000
 GAMMA, EPSILON, RATE = 0.95, 0.1, 0.1
 
 
-def restarting(example: str) -> Model:
-    """A bundled problem that starts again when it ends, since mdplib has no episodes."""
+def restarting(example: str, bonus: float = 0) -> Model:
+    """A bundled problem that starts again when it ends, since mdplib has no episodes.
+
+    `bonus` is paid for ending: where every step costs the same, nothing else would be left to learn.
+    """
     model = mdpcli.load(f"example:{example}")
     outcomes = np.diff(model.first_outcome)
+    ends = model.is_terminal[model.next_state]
     number = np.cumsum(~model.is_terminal, dtype=np.int32) - 1
     number[model.is_terminal] = number[model.start.argmax()]
     return Model(
@@ -25,25 +29,25 @@ def restarting(example: str) -> Model:
         action=model.pair_action.repeat(outcomes).astype(np.int32),
         next=number[model.next_state],
         probability=model.probability,
-        reward=model.reward + model.terminal_value[model.next_state],
+        reward=model.reward + model.terminal_value[model.next_state] + bonus * ends,
         discount=GAMMA,
         objective="reward",
         terminal=np.empty(0, np.int32),
     )
 
 
-def millions(work) -> float:
-    return STEPS / seconds(work) / 1e6
+def millions(work, steps: int = STEPS, runs: int = 3) -> float:
+    return steps / seconds(work, runs) / 1e6
 
 
-def learning(model, algo="q", **flags):
+def learning(model, steps=STEPS, algo="q", **flags):
     flags = flags if algo in ("td", "mc") else {"epsilon": EPSILON, **flags}
-    return partial(mdpcli.learn, model, algo=algo, total_steps=STEPS, learning_rate=RATE, **flags)
+    return partial(mdpcli.learn, model, algo=algo, total_steps=steps, learning_rate=RATE, **flags)
 
 
 def main() -> None:
     models = {
-        "cliff (deterministic)": restarting("cliff"),
+        "cliff (deterministic)": restarting("cliff", bonus=20),
         "random, 500 states (deterministic)": garnet(500, actions=6, successors=1),
         "4×3 world (stochastic)": restarting("grid"),
         "random, 1,000 states (stochastic)": garnet(1000, actions=4, successors=4),
@@ -66,7 +70,8 @@ def main() -> None:
         for a in ("q", "sarsa", "expected-sarsa", "td")
     }
     for name, flags in learners.items():
-        print_row([name, *(millions(learning(model, **flags)) for model in ours)])
+        steps = STEPS // 5
+        print_row([name, *(millions(learning(m, steps, **flags), steps, 1) for m in ours)])
     rates = []
     for model in ours:
         run = partial(mdpcli.simulate, model, "uniform", episodes=STEPS // 1000, max_steps=1000)

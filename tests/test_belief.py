@@ -148,7 +148,8 @@ def test_a_dense_model_agrees_with_matrix_products(size):
     rng = np.random.default_rng(size)
     moves, sees = rng.dirichlet(np.ones(size), size), rng.dirichlet(np.ones(3), size)
     sensor = "".join(f"O: * : {s}\n{' '.join(map(str, row))}\n" for s, row in enumerate(sees))
-    text = f"discount: 1 values: reward states: {size} actions: 1 observations: 3\nT: 0\n{' '.join(map(str, moves.ravel()))}\n{sensor}"
+    text = f"discount: 1 values: reward states: {size} actions: 1 observations: 3\n"
+    text += f"T: 0\n{' '.join(map(str, moves.ravel()))}\n{sensor}"
     seen, belief = rng.integers(0, 3, 200), np.full(size, 1 / size)
     for observation in seen:
         belief = belief @ moves * sees[:, observation]

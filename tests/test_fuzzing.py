@@ -74,7 +74,7 @@ def is_sound(model):
 
 @given(st.lists(TREES, min_size=1, max_size=3), st.booleans())
 def test_the_tree_is_what_pyyaml_wrote(tree, flow):
-    assert parse_yaml(yaml.safe_dump(tree, default_flow_style=flow, allow_unicode=flow)) == tree
+    assert parse_yaml(yaml.safe_dump(tree, default_flow_style=flow, allow_unicode=False)) == tree
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,8 @@ VACUUM = {
     "ask": "plan",
     "options": {"goal": "reach", "mode": "set", "target": ["left-cc", "right-cc"]},
 }
-FREE_LOOP = "discount: 1\nterminal: [end]\ntransitions:\n  a: {wait: a, over: b, go: end}\n  b: {back: a, go: end}\nrewards: {'*': {go: 1}}"
+FREE_LOOP = "discount: 1\nterminal: [end]\ntransitions:\n"
+FREE_LOOP += "  a: {wait: a, over: b, go: end}\n  b: {back: a, go: end}\nrewards: {'*': {go: 1}}"
 
 
 def rubric(write, *questions):

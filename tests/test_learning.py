@@ -138,7 +138,7 @@ def test_monte_carlo_averages_first_visits():
 def test_a_cut_episode_bootstraps_and_an_endless_problem_stops(algo):
     result = mdpcli.learn(load_text(LOOP), algo=algo, max_steps=1, episodes=400, learning_rate=0.5)
     assert result.values[0] == approx(2)
-    assert mdpcli.learn(load_text(LOOP), algo=algo, episodes=2).steps == 200
+    assert mdpcli.learn(load_text(LOOP), algo=algo, episodes=2).steps == 40
 
 
 @pytest.mark.parametrize("algo", LEARNERS)
@@ -173,7 +173,7 @@ def test_exploration_follows_its_formula():
     )
 
     def share_of_b(**flags):
-        return mdpcli.learn(model, episodes=20_000, learning_rate=1, **flags).returns.mean()
+        return mdpcli.learn(model, episodes=100_000, learning_rate=1, **flags).returns.mean()
 
     assert share_of_b(epsilon=0.4) == approx(0.8, abs=0.01)
     assert share_of_b(temperature=1) == approx(np.e / (1 + np.e), abs=0.01)
@@ -220,7 +220,9 @@ def test_double_q_learning_escapes_the_maximisation_bias():
     assert double.policy["A"] == "right"
 
 
-SMALL = "grid grid-4e grid-4x4 grid-5x5 racing two-state forest cycle cliff windy maximisation-bias three-cells tiger rooms gambler inventory number-line noisy-sensor"
+SMALL = "grid grid-4e grid-4x4 grid-5x5 racing two-state forest cycle cliff windy "
+SMALL += "maximisation-bias three-cells tiger rooms "
+SMALL += "gambler inventory number-line noisy-sensor"
 
 
 @pytest.mark.parametrize("algo", ["q", "sarsa"])

@@ -108,7 +108,7 @@ def test_simpler_spaces_report_what_they_really_get():
     blind = mdpcli.plan("example:tiger", goal="reward", memory=0)
     assert blind.value == approx(-20)
     assert blind.figures["loses"] == approx(39.3714, abs=1e-3)
-    assert mdpcli.plan("example:tiger", goal="reward", resolution=20).value == approx(
+    assert mdpcli.plan("example:tiger", goal="reward", resolution=100).value == approx(
         19.3714, abs=1e-3
     )
     short = mdpcli.plan("example:tiger", goal="localize", horizon=2, memory=2)

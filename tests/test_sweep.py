@@ -75,7 +75,8 @@ def test_the_two_state_switch():
 
 
 def test_a_narrow_change_and_its_undoing_are_found(write):
-    text = "discount: 0\nparameters: {p: 0}\ntransitions: {s: {a: s, b: s}}\nrewards: {s: {b: 1e-8 - (p - 0.3)**2}}"
+    text = "discount: 0\nparameters: {p: 0}\ntransitions: {s: {a: s, b: s}}\n"
+    text += "rewards: {s: {b: 1e-8 - (p - 0.3)**2}}"
     found = mdpcli.sweep("solve", write("p.yaml", text), switches="p=0:1").switches
     assert [switch["at"] for switch in found] == approx([0.2999, 0.3001], abs=1e-6)
 
@@ -85,7 +86,8 @@ def command(write):
     """Its problem, rows and policy exist only in this process's working folder."""
     mdpcli.convert("example:racing", "car.csv")
     write("policy.yaml", "{cool: [slow, fast], warm: slow}")
-    return "sweep learn car.yaml --algo td --policy policy.yaml --total-steps 20000 --vary seed=1:40 --format json"
+    flags = "--algo td --policy policy.yaml --total-steps 20000"
+    return f"sweep learn car.yaml {flags} --vary seed=1:40 --format json"
 
 
 def test_local_cores_give_the_same_bytes(mdp, command):

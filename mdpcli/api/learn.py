@@ -149,7 +149,12 @@ def _configured(model: Model, policy: Policy | None, flags: dict[str, Any]) -> t
     if flags["explore"] == "boltzmann":
         exploration = schedule("temperature", defaults.temperature(model))
     elif flags["explore"] == "epsilon" and (flags["replay"] is None or algo == "expected-sarsa"):
-        exploration = schedule("epsilon", "0.1" if flags["replay"] else defaults.epsilon(rule))
+        exploration = schedule(
+            "epsilon",
+            "0.1"
+            if flags["replay"]
+            else defaults.epsilon(model, rule, flags["initial_values"] is None),
+        )
     flags["trace_decay"] = float(decay)
     return rule, Tuning(
         gamma=model.gamma,
