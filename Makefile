@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheel bench
 
 demo: .venv/.installed
 	$(BIN)/mdp solve problems/grid.yaml
@@ -14,6 +14,17 @@ lint: .venv/.developing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel:
+	PYTHON=$(PYTHON) .ci/wheel
+
+bench: .venv-peers/.installed
+	for part in solvers learners filters commands; do .venv-peers/bin/python -m benchmarks.$$part || exit; done
+
+.venv-peers/.installed: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement benchmarks/requirements.txt --editable .
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

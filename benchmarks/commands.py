@@ -41,7 +41,7 @@ SMALL: dict[str, Call] = {
     "convert": ("convert", ["example:racing", "racing.mdp"], {}),
     "verify": ("verify", ["example:grid", "small.json"], {}),
     "grade": ("grade", ["rubric.yaml", "submissions/s01.yaml"], {}),
-    "sweep": ("sweep", ["solve", "example:grid"], {"vary": "discount=0.5,0.9,1"}),
+    "sweep": ("sweep", ["solve", "example:grid"], {"vary": {"discount": "0.5,0.9,1"}}),
 }
 
 
@@ -70,14 +70,6 @@ def grid(states: int) -> str:
     return written("grid.yaml", json.dumps({"discount": 1, "grid": cells}))
 
 
-def system(states: int) -> str:
-    """The bundled mountain car on a finer grid."""
-    text = (ASSIGNMENT.parent / "mountain-car.yaml").read_text()
-    head, *rest = text.split("points: ")
-    tails = [part.lstrip("0123456789") for part in rest]
-    return written("car.yaml", f"points: {round(states**0.5)}".join([head, *tails]))
-
-
 def submissions(count: int) -> str:
     Path("class").mkdir(exist_ok=True)
     samples = sorted(Path("submissions").glob("*.yaml"))
@@ -91,12 +83,13 @@ def large(size: int) -> Iterator[tuple[str, Call]]:
     rows = str(write_problem(garnet(size, actions=2, successors=3), Path()))
     as_json = {"format": "json"}
     yield "check: a table of 6 MB", ("check", [table(size * 3 // 10)], {})
-    yield "check: a system of 100,000 states", ("check", [system(size)], {})
+    flags = {"set": {"points": round(size**0.5)}}
+    yield "check: a system of 100,000 states", ("check", ["example:mountain-car"], flags)
     yield "solve: a grid of 100,000 cells", ("solve", [grid(size)], as_json)
     yield "solve: rows of 100,000 states", ("solve", [rows], as_json)
     yield "evaluate: the same rows", ("evaluate", [rows], {"policy": "uniform", **as_json})
     yield "convert: the same rows to CSV", ("convert", [rows, "converted.csv"], {})
-    mdpcli.solve(rows).write("large.json")
+    Path("large.json").write_bytes(mdpcli.solve(rows).render("json"))
     yield "verify: the same rows", ("verify", [rows, "large.json"], {})
     yield "learn: 10 million steps", ("learn", ["example:cliff"], {"total_steps": 100 * size})
     flags = {"policy": "optimal", "episodes": size}
@@ -107,7 +100,7 @@ def large(size: int) -> Iterator[tuple[str, Call]]:
     flags = {"goal": "reach", "mode": "set", "target": "r0c0"}
     yield "plan: a known start among 1,000 cells", ("plan", [grid(size // 100)], flags)
     yield "grade: 1,000 submissions", ("grade", ["rubric.yaml", submissions(size // 100)], {})
-    flags = {"vary": f"discount=0:0.99:{1000 / size}"}
+    flags = {"vary": {"discount": f"0:0.99:{1000 / size}"}}
     yield "sweep: 100 solves", ("sweep", ["solve", "example:grid"], flags)
 
 
@@ -123,13 +116,21 @@ def process(words: list[str], runs: int) -> tuple[float, float]:
     return statistics.median(times[1:]), usage.ru_maxrss / 1024
 
 
+def typed(value: object) -> str:
+    return "{}={}".format(*next(iter(value.items()))) if isinstance(value, dict) else str(value)
+
+
+def shown(result: object, format: str) -> bytes:
+    return b"" if isinstance(result, list) else result.render(format)
+
+
 def timings(call: Call, runs: int) -> tuple[float, float, float]:
     """The process's seconds and megabytes, and the API's seconds; output included in both."""
     command, arguments, flags = call
-    options = [f"--{flag.replace('_', '-')}={value}" for flag, value in flags.items()]
+    options = [f"--{flag.replace('_', '-')}={typed(value)}" for flag, value in flags.items()]
     keywords = {flag: value for flag, value in flags.items() if flag != "format"}
     work = partial(getattr(mdpcli, command), *arguments, **keywords)
-    api = seconds(lambda: work().text(flags.get("format", "table")), runs)
+    api = seconds(lambda: shown(work(), flags.get("format", "table")), runs)
     return *process([MDP, command, *arguments, *options], runs), api
 
 
@@ -138,7 +139,7 @@ def main() -> None:
         return not sys.argv[1:] or any(word in name for word in sys.argv[1:])
 
     shutil.copytree(ASSIGNMENT, ".", dirs_exist_ok=True)
-    mdpcli.solve("example:grid").write("small.json")
+    Path("small.json").write_bytes(mdpcli.solve("example:grid").render("json"))
     print_head("Textbook size", "Process, s", "× `import numpy`", "API, s")
     for name in filter(wanted, SMALL):
         baseline, _ = process([sys.executable, "-c", "import numpy"], 9)

@@ -54,7 +54,7 @@ class Dynamics(NamedTuple):
         """With full matrices, if the model is so dense that they are faster."""
         count, actions, sensor = model.n_states, len(model.actions), model.sensor
         size, live = actions * count * count, ~model.is_terminal
-        if model.exact or size > min(6 * model.n_transitions, _MOST_DENSE_ENTRIES):
+        if model.exact or count < 4 or size > min(6 * model.n_transitions, _MOST_DENSE_ENTRIES):
             return self
         if model.n_pairs < actions * live.sum() or model.probability.min() < _SAFE_PROBABILITY:
             return self

@@ -96,23 +96,38 @@ def predict(dynamics: Dynamics, sets: bool, belief: Weights, action: int, out: W
     return possible
 
 
-@helper(allocates=True)
+@helper(allocates=True, forceinline=False)
+def _multiply(vector: Numbers, matrices: Numbers, which: int, out: Numbers) -> None:
+    """Kept apart, so that only this call pays for counting references to arrays."""
+    np.dot(np.asarray(vector), np.asarray(matrices)[which], np.asarray(out))
+
+
+@helper()
 def _predict_densely(dynamics: Dynamics, belief: Weights, action: int, out: Weights) -> None:
     """Only for a belief that is all on level 0, so that no product can underflow."""
     size, matrices = len(out.mantissa), dynamics.matrices
     if size >= _WORTH_BLAS:
-        np.dot(np.asarray(belief.mantissa), np.asarray(matrices)[action], np.asarray(out.mantissa))
+        _multiply(belief.mantissa, matrices, action, out.mantissa)
     else:
-        for state in range(size):
-            weight = belief.mantissa[state]
-            for target in range(size):
-                out.mantissa[target] += weight * matrices[unsigned(action), state, target]
-    count = 0
+        # Four sums at a time stay in registers, and none waits for another.
+        for block in range(0, size, 4):
+            first = unsigned(min(block, size - 4))
+            a = b = c = d = 0.0
+            for state in range(size):
+                weight, row = belief.mantissa[state], unsigned(action)
+                a += weight * matrices[row, state, first]
+                b += weight * matrices[row, state, first + 1]
+                c += weight * matrices[row, state, first + 2]
+                d += weight * matrices[row, state, first + 3]
+            out.mantissa[first], out.mantissa[first + 1] = a, b
+            out.mantissa[first + 2], out.mantissa[first + 3] = c, d
+    count, tiny = 0, dynamics.tiny
     for state in range(size):
-        out.states[count], out.level[state] = state, 0
-        count += 1 if out.mantissa[state] > 0 else 0
-        if 0 < out.mantissa[state] < dynamics.tiny:
-            out.mantissa[state], out.level[state] = rescaled(out.mantissa[state], 0, dynamics.tiny)
+        weight = out.mantissa[state]
+        out.states[unsigned(count)], out.level[state] = state, 0
+        count += 1 if weight > 0 else 0
+        if 0 < weight < tiny:
+            out.mantissa[state], out.level[state] = rescaled(weight, 0, tiny)
     out.used[0] = count
 
 
@@ -175,7 +190,7 @@ def _keep(record: Record, weights: Weights) -> None:
     record.first[record.used[0]] = at + weights.used[0]
 
 
-@kernel(allocates=True)
+@kernel()
 def advance(
     dynamics: Dynamics,
     sets: bool,
