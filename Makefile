@@ -19,11 +19,12 @@ wheel:
 	PYTHON=$(PYTHON) .ci/wheel
 
 bench: .venv-peers/.installed
-	for part in solvers learners filters commands; do .venv-peers/bin/python -m benchmarks.$$part || exit; done
+	for part in solvers learners filters commands scale; do .venv-peers/bin/python -m benchmarks.$$part || exit; done
 
 .venv-peers/.installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement benchmarks/requirements.txt --editable .
+	.venv-peers/bin/python -m compileall -q mdpcli
 	touch $@
 
 $(BIN)/python:
@@ -31,8 +32,10 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[plot]"
+	$(BIN)/python -m compileall -q mdpcli
 	touch $@
 
 .venv/.developing: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m compileall -q mdpcli
 	touch $@ .venv/.installed

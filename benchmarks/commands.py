@@ -4,21 +4,22 @@ python -m benchmarks.commands [NAME...]
 """
 
 import json
+import multiprocessing
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import mdpcli
-from benchmarks.common import print_head, print_row, seconds, write_problem
+from benchmarks.common import print_head, print_row, write_problem
 from benchmarks.families import garnet
 
 MDP = str(Path(sys.executable).with_name("mdp"))
@@ -63,57 +64,53 @@ def table(states: int) -> str:
     return written("table.yaml", "\n".join(lines))
 
 
-def grid(states: int) -> str:
+def grid(states: int, slip: float) -> str:
     side = round(states**0.5)
     rows = "\n".join(["." * side] * (side - 1) + ["." * (side - 1) + "G"])
-    cells = {"map": rows, "slip": 0.2, "cost": 1, "cells": {"G": {"terminal": 0}}}
-    return written("grid.yaml", json.dumps({"discount": 1, "grid": cells}))
+    cells = {"map": rows, "slip": slip, "cost": 1, "cells": {"G": {"terminal": 0}}}
+    return written(f"grid-{side}.yaml", json.dumps({"discount": 1, "grid": cells}))
 
 
-def submissions(count: int) -> str:
-    Path("class").mkdir(exist_ok=True)
-    samples = sorted(Path("submissions").glob("*.yaml"))
-    for number in range(count):
-        shutil.copy(samples[number % len(samples)], f"class/{number}.yaml")
-    return "class"
+def submissions(count: int) -> list[str]:
+    """Copies of the samples, with a roster that gives them two variants."""
+    written("roster.csv", "student,fast\n" + "".join(f"{n},{2 + n % 2}\n" for n in range(count)))
+    samples = sorted(Path("submissions").iterdir())[:3]
+    return [shutil.copy(samples[n % 3], f"{n}{samples[n % 3].suffix}") for n in range(count)]
 
 
-def large(size: int) -> Iterator[tuple[str, Call]]:
+def large(size: int) -> dict[str, Call]:
     """`size` counts states or steps; the names give the inputs at the smaller size."""
     rows = str(write_problem(garnet(size, actions=2, successors=3), Path()))
-    as_json = {"format": "json"}
-    yield "check: a table of 6 MB", ("check", [table(size * 3 // 10)], {})
-    flags = {"set": {"points": round(size**0.5)}}
-    yield "check: a system of 100,000 states", ("check", ["example:mountain-car"], flags)
-    yield "solve: a grid of 100,000 cells", ("solve", [grid(size)], as_json)
-    yield "solve: rows of 100,000 states", ("solve", [rows], as_json)
-    yield "evaluate: the same rows", ("evaluate", [rows], {"policy": "uniform", **as_json})
-    yield "convert: the same rows to CSV", ("convert", [rows, "converted.csv"], {})
     Path("large.json").write_bytes(mdpcli.solve(rows).render("json"))
-    yield "verify: the same rows", ("verify", [rows, "large.json"], {})
-    yield "learn: 10 million steps", ("learn", ["example:cliff"], {"total_steps": 100 * size})
-    flags = {"policy": "optimal", "episodes": size}
-    yield "simulate: 100,000 episodes", ("simulate", ["example:grid"], flags)
     history = written("history.csv", "action,observation\n" + ",umbrella\n" * size)
-    flags = {"history": history, **as_json}
-    yield "belief: 100,000 steps", ("belief", ["example:umbrella"], flags)
-    flags = {"goal": "reach", "mode": "set", "target": "r0c0"}
-    yield "plan: a known start among 1,000 cells", ("plan", [grid(size // 100)], flags)
-    yield "grade: 1,000 submissions", ("grade", ["rubric.yaml", submissions(size // 100)], {})
-    flags = {"vary": {"discount": f"0:0.99:{1000 / size}"}}
-    yield "sweep: 100 solves", ("sweep", ["solve", "example:grid"], flags)
+    as_json, car = {"format": "json"}, {"set": {"points": round(size**0.5)}}
+    walks, steps = {"policy": "optimal", "episodes": size}, {"history": history, **as_json}
+    search = {"goal": "reach", "mode": "set", "target": "r0c0", "start": "r9c9"}
+    discounts = {"vary": {"discount": f"0:0.99:{1000 / size}"}}
+    return {
+        "check: a table of 6 MB": ("check", [table(size * 3 // 10)], {}),
+        "check: a system of 100,000 states": ("check", ["example:mountain-car"], car),
+        "solve: a grid of 100,000 cells": ("solve", [grid(size, 0.2)], as_json),
+        "solve: rows of 100,000 states": ("solve", [rows], as_json),
+        "evaluate: the same rows": ("evaluate", [rows], {"policy": "uniform", **as_json}),
+        "convert: the same rows to CSV": ("convert", [rows, "converted.csv"], {}),
+        "verify: the same rows": ("verify", [rows, "large.json"], {}),
+        "learn: 10 million steps": ("learn", ["example:cliff"], {"total_steps": 100 * size}),
+        "simulate: 100,000 episodes": ("simulate", ["example:grid"], walks),
+        "belief: 100,000 steps": ("belief", ["example:umbrella"], steps),
+        "plan: sets among 1,000 cells": ("plan", [grid(size // 100, 0)], search),
+        "grade: 1,000 submissions": ("grade", ["rubric.yaml", *submissions(size // 100)], {}),
+        "sweep: 100 solves": ("sweep", ["solve", "example:grid"], discounts),
+    }
 
 
-def process(words: list[str], runs: int) -> tuple[float, float]:
-    """Median seconds, and peak megabytes."""
-    times = []
-    for _ in range(runs + 1):
-        start = time.perf_counter()
-        child = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        times.append(time.perf_counter() - start)
-        assert status == 0, f"{words} failed"
-    return statistics.median(times[1:]), usage.ru_maxrss / 1024
+def process(words: list[str]) -> tuple[float, float]:
+    """Seconds, and peak megabytes."""
+    start = time.perf_counter()
+    child = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, f"{words} failed"
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def typed(value: object) -> str:
@@ -124,14 +121,36 @@ def shown(result: object, format: str) -> bytes:
     return b"" if isinstance(result, list) else result.render(format)
 
 
-def timings(call: Call, runs: int) -> tuple[float, float, float]:
-    """The process's seconds and megabytes, and the API's seconds; output included in both."""
+def command_line(call: Call) -> list[str]:
     command, arguments, flags = call
     options = [f"--{flag.replace('_', '-')}={typed(value)}" for flag, value in flags.items()]
+    return [MDP, command, *arguments, *options]
+
+
+def through_the_api(call: Call) -> float:
+    """Seconds, with the reading and the output."""
+    command, arguments, flags = call
     keywords = {flag: value for flag, value in flags.items() if flag != "format"}
-    work = partial(getattr(mdpcli, command), *arguments, **keywords)
-    api = seconds(lambda: shown(work(), flags.get("format", "table")), runs)
-    return *process([MDP, command, *arguments, *options], runs), api
+    start = time.perf_counter()
+    shown(getattr(mdpcli, command)(*arguments, **keywords), flags.get("format", "table"))
+    return time.perf_counter() - start
+
+
+def in_a_copy(work: Callable[[], object]) -> object:
+    """A child's peak memory starts from its parent's, so this process must stay small."""
+    ours, theirs = multiprocessing.Pipe()
+    copy = multiprocessing.get_context("fork").Process(target=lambda: theirs.send(work()))
+    copy.start()
+    theirs.close()
+    answer = ours.recv()
+    copy.join()
+    return answer
+
+
+def timings(call: Call) -> tuple[float, float, float]:
+    """The process's seconds and megabytes, and the API's seconds once its imports are done."""
+    api = in_a_copy(lambda: [through_the_api(call) for _ in range(2)][1])
+    return *process(command_line(call)), api
 
 
 def main() -> None:
@@ -139,29 +158,30 @@ def main() -> None:
         return not sys.argv[1:] or any(word in name for word in sys.argv[1:])
 
     shutil.copytree(ASSIGNMENT, ".", dirs_exist_ok=True)
-    Path("small.json").write_bytes(mdpcli.solve("example:grid").render("json"))
+    process([MDP, "solve", "example:grid", "--output", "small.json"])
     print_head("Textbook size", "Process, s", "× `import numpy`", "API, s")
     for name in filter(wanted, SMALL):
-        baseline, _ = process([sys.executable, "-c", "import numpy"], 9)
-        whole, _, api = timings(SMALL[name], 9)
-        print_row([name, whole, f"{whole / baseline:.1f}×", api])
+        both = [sys.executable, "-c", "import numpy"], command_line(SMALL[name])
+        baseline, whole = np.median([[process(words)[0] for words in both] for _ in range(11)], 0)
+        print_row([name, whole, f"{whole / baseline:.1f}×", timings(SMALL[name])[2]])
 
-    first = {name: timings(call, 1) for name, call in large(LARGE) if wanted(name)}
+    sizes = {}
+    for size in (LARGE, 10 * LARGE):
+        with chdir(shutil.copytree(ASSIGNMENT, str(size))):
+            sizes[str(size)] = in_a_copy(partial(large, size))
     print_head("Large", "Process, s", "MB", "API, s", "10×: process, s", "MB", "API, s")
-    for name, call in large(10 * LARGE):
-        if wanted(name):
-            both = (*first[name], *timings(call, 1))
-            print_row([name, *(round(x) if x >= 100 else x for x in both)])
+    for name in filter(wanted, sizes[str(LARGE)]):
+        figures = []
+        for folder, calls in sizes.items():
+            with chdir(folder):
+                figures += timings(calls[name])
+        print_row([name, *(round(x) if x >= 100 else x for x in figures)])
 
     load = f"import yaml; yaml.load(open({table(30_000)!r}), yaml.CSafeLoader)"
-    theirs, ours = (
-        process([sys.executable, "-c", load], 1),
-        process([MDP, "check", "table.yaml"], 3),
-    )
+    theirs, ours = process([sys.executable, "-c", load]), process([MDP, "check", "table.yaml"])
     print(f"\nOn 6 MB, CSafeLoader takes {theirs[0]:.2f} s and `mdp check` {ours[0]:.2f} s.")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         main()

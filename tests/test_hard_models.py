@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import sparse
 
 import mdpcli
 from benchmarks import families, peers
@@ -139,3 +140,24 @@ def test_the_answer_does_not_depend_on_the_cores(monkeypatch):
         monkeypatch.setattr(mdpcli.jit, "cores", lambda cores=cores: cores)
         answers.append(mdpcli.solve(model).render("json"))
     assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_slippery_lake_is_solved_although_its_ties_can_dawdle(seed, write):
+    cells = np.where(np.random.default_rng(seed).random((30, 30)) < 0.08, "H", ".")
+    cells[-2:, -2:] = [[".", "."], [".", "G"]]
+    ends = {"H": {"terminal": 0}, "G": {"terminal": 1}}
+    lake = {"map": "\n".join(map("".join, cells)), "slip": "2/3", "cells": ends}
+    model = mdpcli.load(write("lake.json", json.dumps({"discount": 1, "grid": lake})))
+    solution = mdpcli.solve(model)
+
+    # Sweeps from 0 rise to the best chance of arriving.
+    moves = sparse.csr_array((model.probability, model.next_state, model.first_outcome))
+    values, live = model.terminal_value.copy(), ~model.is_terminal
+    for _ in range(30_000):
+        values[live] = np.maximum.reduceat(moves @ values, model.first_pair[:-1][live])
+    assert solution.error_bound <= 1e-8
+    assert (values <= solution.values + solution.error_bound + 1e-11).all()
+    assert values == approx(solution.values, abs=1e-6)
+    earned = mdpcli.evaluate(model, policy=solution.policy).values
+    assert earned == approx(solution.values, abs=1e-7)

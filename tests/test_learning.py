@@ -308,3 +308,16 @@ def test_an_episode_is_shown_on_the_grid(mdp):
     out = mdp("simulate example:cliff --policy optimal --show --episodes 1").out
     assert "Step 13: down from r2c11 to r3c11" in out
     assert out.count("@") == 13
+
+
+@pytest.mark.parametrize(
+    ("last_row", "cause"),
+    [("a,Go,1,,", "may be the same one"), ("a,go,(10),,", "ambiguous")],
+)
+def test_a_replayed_row_that_may_be_a_slip_is_refused(mdp, write, last_row, cause):
+    rows = "state,action,reward,next,Remarks\na,go,4,,the first\n"
+    replay = "learn --discount 1 --alpha 1/2 --format json --replay"
+    assert mdp(replay, write("clean.csv", rows)).json["values"] == {"a": 2}
+    run = mdp(replay, write("slip.csv", rows + last_row))
+    assert run.code == 2
+    assert cause in run.err

@@ -1,6 +1,7 @@
 """Episodes files: the rows that `--replay` reads and `--record` writes."""
 
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -103,6 +104,16 @@ def _skeleton(states: Names, actions: Names, state: Indices, action: Indices, ex
     return build_model(states, actions, Transitions(state, action, state, ones, zeros), terminal)
 
 
+def _refuse_look_alikes(names: Iterable[str], kind: str) -> None:
+    """With no problem to check the names against, a slip of typing would make a new one."""
+    seen: dict[str, str] = {}
+    for name in names:
+        first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if first != name:
+            fix = "spell them alike, or give a problem that declares both"
+            raise InputError(f"the {kind}s {first!a} and {name!a} may be the same one; {fix}")
+
+
 def _all_open(rows: Rows, exact: bool) -> Model:
     met = (
         name
@@ -112,6 +123,8 @@ def _all_open(rows: Rows, exact: bool) -> Model:
     states = Names.of(filter(None, dict.fromkeys(met)))
     used = dict.fromkeys([*rows.columns["action"], *rows.columns["next_action"]])
     actions = Names.of([*filter(None, used)] or ["step"])
+    _refuse_look_alikes(states, "state")
+    _refuse_look_alikes(actions, "action")
     require_size(len(states), len(states) * len(actions), exact)
     state, action = np.divmod(np.arange(len(states) * len(actions)), len(actions))
     return _skeleton(states, actions, state, action, exact)

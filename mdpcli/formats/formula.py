@@ -71,7 +71,8 @@ def parse(
             source = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
             tree = ast.parse(source, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise InputError(f"{quoted(text)} is not a number or a formula", line) from None
+        odd = next((f", because of its {quoted(c)}" for c in text if not c.isascii()), "")
+        raise InputError(f"{quoted(text)} is not a number or a formula{odd}", line) from None
     return Formula(str(text), line, _Checker(source, line, parameters, variables).checked(tree, 0))
 
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from mdpcli.errors import Faults, quoted, suggestion
 
+REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments")
+"""Columns of free text, which any table may have."""
+
 
 @dataclass(frozen=True)
 class Header:
@@ -21,7 +24,7 @@ class Header:
         return self.synonyms.get(lower, lower)
 
     def knows(self, column: str) -> bool:
-        return column in self.required or column in self.optional
+        return column in self.required or column in self.optional or column in REMARKS
 
     def check(self, titles: Sequence[str], at: object) -> list[str]:
         """The columns that `titles` name. An unknown one, if allowed, keeps its own spelling."""

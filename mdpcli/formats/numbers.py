@@ -32,6 +32,9 @@ def fraction(written: Node | Written, parameters: Mapping[str, Fraction] | None 
     elif re.fullmatch(r"[-+]?[\d.]+,[\d,.]+\s*%?", text):
         cause = "write it with a decimal point, and no separator of thousands"
         raise InputError(f"{quoted(text)} is not a number here; {cause}", text)
+    elif re.fullmatch(r"\(\s*[\d.,]+\s*%?\s*\)", text):
+        cause = "a spreadsheet writes a negative number so; use a minus sign, or no brackets"
+        raise InputError(f"{quoted(text)} is ambiguous: {cause}", text)
     else:
         from mdpcli.formats import formula
 

@@ -209,6 +209,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> InputError:
         cause = 'a bare * is a YAML alias; to match any name, write "*" with its quotes'
     elif "\t" in source_line[: mark.column + 1]:
         cause = "YAML does not allow a tab here; indent with spaces"
+    elif source_line.startswith("```"):
+        cause = "this line is a Markdown fence, not YAML; remove it, and the closing one"
+    elif "\N{NO-BREAK SPACE}" in "".join(lines[max(mark.line - 1, 0) : mark.line + 1]):
+        cause = "this line or the one before has a no-break space; type a plain space there"
     elif error.context and error.context_mark:
         cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
     return InputError(cause, min(mark.line + 1, len(lines)))

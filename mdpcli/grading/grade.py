@@ -82,7 +82,7 @@ def _graded(rubric: Rubric, ids: Spellings, path: str, student: str | None, reve
         scores.append(
             Score(
                 question.id,
-                question.points * marks.share,
+                round(question.points * marks.share, 10),
                 question.points,
                 feedback,
                 marks.mistakes,

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from mdpcli.errors import InputError
 from mdpcli.model.arrays import Numbers
 from mdpcli.render.sections import Cells, Table
 from mdpcli.render.text import fraction_text, listed, number_text
@@ -52,7 +53,11 @@ def _encodable(value: Any) -> Any:
 def to_json(document: Mapping[str, Any]) -> bytes:
     # Shallow numbers are converted here; large tables come through `json_numbers`.
     top = {key: json_number(value) for key, value in document.items()}
-    return msgspec.json.format(msgspec.json.encode(top, enc_hook=_encodable), indent=2) + b"\n"
+    try:
+        encoded = msgspec.json.encode(top, enc_hook=_encodable)
+    except UnicodeEncodeError as error:
+        raise InputError(f"JSON cannot hold {error.object!a}, which is not UTF-8") from None
+    return msgspec.json.format(encoded, indent=2) + b"\n"
 
 
 def to_line(value: Any, most: int = 2000) -> str:

@@ -199,6 +199,6 @@ def _curve(curve: Curve, width: int) -> Iterator[Line]:
         label = {0: top, rows - 1: bottom}.get(row, "")
         yield [Segment(f"{label:>{margin}} │", _DIM), Segment(dots.replace("⠀", " ").rstrip())]
     yield [Segment(" " * margin + " └" + "─" * columns, _DIM)]
-    left, right = (number_text(float(end), 3) for end in (x.min(), x.max()))
+    left, right = (number_text(float(end), 3 * (np.ptp(x) < 100)) for end in (x.min(), x.max()))
     middle = printable(curve.x_label).center(columns - len(left) - len(right))
     yield [Segment(" " * (margin + 2) + left + middle + right, _DIM)]

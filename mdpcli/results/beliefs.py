@@ -160,6 +160,11 @@ class Beliefs(Result):
             column[np.searchsorted(rows, codes[key])] = (
                 1 if self.mode == "set" else each.probability
             )
+        if self.path is not None and self.series:
+            on_path = np.array(self.path, dtype=object)[step] == np.array(
+                columns["state"], dtype=object
+            )
+            columns["on_path"] = on_path.astype(int)
         return Table("", columns)
 
     def sections(self, view: View) -> list[Section]:

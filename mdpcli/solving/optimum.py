@@ -22,6 +22,7 @@ RELATIVE_TO_TOL = 100
 """A value far below 1 is also wanted to within this many times `tol` of its own size."""
 
 _GUESSED_STEPS = 1000
+_HOPELESS = 1e-2
 _WORTH_POLISHING = 100_000
 _SPARE_FRACTIONS = 300_000
 _NEEDED_FRACTIONS = 10_000_000
@@ -154,8 +155,26 @@ def _refined(
     values, ceilings = _approximate(core, start, goal, relative, rounds)
     proved = proof.prove(core, values, ceilings, _longest_run)
     del ceilings
+    dawdles = not (core.leak or direct.suits(core) or proved.bound < _HOPELESS * proved.scale.max())
+    if dawdles and proved.bound > tol and (between := _bracketed(core, tol, rounds)):
+        return between
     if not direct.suits(core) and proved.relative_residual > 16 * relative:
         values, proved = _small_values_again(core, values, proved, relative, rounds)
+    return _corrected(core, values, proved, tol, rounds)
+
+
+def _bracketed(core: Core, tol: float, rounds: Rounds) -> tuple[Numbers, Proof] | None:
+    from mdpcli.solving.bracket import bracket
+
+    def solve(tolled: Core, start: Numbers | None, goal: float) -> Numbers:
+        return _approximate(tolled, start, goal, 1.0, rounds)[0]
+
+    return bracket(core, tol, solve)
+
+
+def _corrected(
+    core: Core, values: Numbers, proved: Proof, tol: float, rounds: Rounds
+) -> tuple[Numbers, Proof]:
     for _ in range(3):
         largest = float(max(values.max(), -values.min()))
         polish = proved.close_calls and core.work <= _WORTH_POLISHING
