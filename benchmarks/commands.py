@@ -25,6 +25,7 @@ from benchmarks.families import garnet
 MDP = str(Path(sys.executable).with_name("mdp"))
 ASSIGNMENT = Path(__file__).parents[1] / "problems" / "assignment"
 LARGE = 100_000
+LONG = 10  # seconds, beside which imports do not count
 
 # A command, its arguments, and its flags as the API takes them.
 Call = tuple[str, list[str], dict]
@@ -149,7 +150,12 @@ def in_a_copy(work: Callable[[], object]) -> object:
 
 def timings(call: Call) -> tuple[float, float, float]:
     """The process's seconds and megabytes, and the API's seconds once its imports are done."""
-    api = in_a_copy(lambda: [through_the_api(call) for _ in range(2)][1])
+
+    def warmed() -> float:
+        first = through_the_api(call)
+        return through_the_api(call) if first < LONG else first
+
+    api = in_a_copy(warmed)
     return *process(command_line(call)), api
 
 
