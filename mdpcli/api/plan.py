@@ -15,7 +15,8 @@ from mdpcli.model.arrays import Mask
 from mdpcli.model.model import Model
 from mdpcli.planning import merging, planner
 from mdpcli.planning.request import Goal, Request
-from mdpcli.results.plans import Backprojections, Plan
+from mdpcli.results.backprojections import Backprojections
+from mdpcli.results.plans import Plan
 
 
 def plan(
@@ -37,7 +38,7 @@ def plan(
     discount: Written | None = None,
     horizon: int | str | None = None,
     set: Parameters = None,
-) -> Any:
+) -> Plan | Backprojections:
     """Find a strategy that sees only the sensor. If none exists, it raises `NoAnswer`.
 
     Returns a `Plan`; or with `backproject`, just the `Backprojections` of the targets.

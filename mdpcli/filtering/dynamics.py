@@ -24,7 +24,7 @@ class Dynamics(NamedTuple):
     first_reading: Indices
     observation: Indices
     reading_probability: Numbers
-    matrices: Numbers  # (actions, states, states) for a dense model; else empty
+    matrices: Numbers  # (actions, next states, states), the faster way for BLAS; or empty
     likelihoods: Numbers  # (tables, observations, states) beside `matrices`; else empty
     tiny: Any
 
@@ -58,8 +58,8 @@ class Dynamics(NamedTuple):
             return self
         if model.n_pairs < actions * live.sum() or model.probability.min() < _SAFE_PROBABILITY:
             return self
-        rows = model.pair_action.astype(np.int64) * count + model.pair_state
-        cells = (rows * count).repeat(np.diff(model.first_outcome)) + model.next_state
+        columns = model.pair_action.astype(np.int64) * count * count + model.pair_state
+        cells = columns.repeat(np.diff(model.first_outcome)) + model.next_state * np.int64(count)
         matrices = np.bincount(cells, model.probability, size).reshape(actions, count, count)
         matrices[:, ~live, ~live] = 1
         dense = self._replace(matrices=matrices)

@@ -99,7 +99,7 @@ def predict(dynamics: Dynamics, sets: bool, belief: Weights, action: int, out: W
 @helper(allocates=True, forceinline=False)
 def _multiply(vector: Numbers, matrices: Numbers, which: int, out: Numbers) -> None:
     """Kept apart, so that only this call pays for counting references to arrays."""
-    np.dot(np.asarray(vector), np.asarray(matrices)[which], np.asarray(out))
+    np.dot(np.asarray(matrices)[which], np.asarray(vector), np.asarray(out))
 
 
 @helper()
@@ -115,10 +115,10 @@ def _predict_densely(dynamics: Dynamics, belief: Weights, action: int, out: Weig
             a = b = c = d = 0.0
             for state in range(size):
                 weight, row = belief.mantissa[state], unsigned(action)
-                a += weight * matrices[row, state, first]
-                b += weight * matrices[row, state, first + 1]
-                c += weight * matrices[row, state, first + 2]
-                d += weight * matrices[row, state, first + 3]
+                a += weight * matrices[row, first, state]
+                b += weight * matrices[row, first + 1, state]
+                c += weight * matrices[row, first + 2, state]
+                d += weight * matrices[row, first + 3, state]
             out.mantissa[first], out.mantissa[first + 1] = a, b
             out.mantissa[first + 2], out.mantissa[first + 3] = c, d
     count, tiny = 0, dynamics.tiny

@@ -6,9 +6,11 @@ from pathlib import Path
 from mdpcli import messages
 from mdpcli.errors import InputError, quoted, refuse_clashes
 from mdpcli.formats.tree import Text
-from mdpcli.grading.gradebook import Gradebook, Graded, Key, Score
+from mdpcli.grading.gradebook import Gradebook
+from mdpcli.grading.key import Key
 from mdpcli.grading.reading import Spellings
 from mdpcli.grading.rubric import Rubric, Variant
+from mdpcli.grading.scores import Graded, Score
 from mdpcli.grading.submissions import read_submission
 from mdpcli.render.text import printable
 

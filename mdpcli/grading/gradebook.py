@@ -1,48 +1,17 @@
-"""The results of `grade`: a class's scores in each platform's format, and the answer key."""
+"""The result of `grade`: a class's scores, and their summary."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from statistics import fmean, median
-from typing import Any, NamedTuple
+from typing import Any
 
 from mdpcli.errors import InputError
-from mdpcli.formats.table_writer import scalar
+from mdpcli.grading.platforms import gradescope, junit, prairielearn
+from mdpcli.grading.scores import Graded
 from mdpcli.render import data
 from mdpcli.render.sections import Cells, Note, Section, Table, View
-from mdpcli.render.text import counted, number_text, printable
+from mdpcli.render.text import counted, number_text
 from mdpcli.results.result import FORMATS, Result
-
-
-class Score(NamedTuple):
-    id: str
-    score: float
-    max_score: float
-    feedback: str
-    mistakes: list[str]
-
-    @property
-    def passed(self) -> bool:
-        return self.feedback.startswith("Correct.") or self.score >= self.max_score > 0
-
-
-class Graded(NamedTuple):
-    file: str
-    student: str | None
-    error: str | None  # why it could not be read
-    questions: list[Score]
-
-    @property
-    def readable(self) -> bool:
-        return self.error is None
-
-    @property
-    def score(self) -> float:
-        return round(sum(question.score for question in self.questions), 10)
-
-    @property
-    def max_score(self) -> float:
-        return round(sum(question.max_score for question in self.questions), 10)
 
 
 class Gradebook(Result):
@@ -149,7 +118,7 @@ class Gradebook(Result):
 
     def render(self, format: str = "table", digits: int | None = None) -> bytes:
         if format == "junit":
-            return self._junit()
+            return junit(self.name, self.submissions)
         if format not in ("gradescope", "prairielearn"):
             return super().render(format, digits)
         if len(self.submissions) != 1:
@@ -157,118 +126,5 @@ class Gradebook(Result):
                 f"--format {format} holds one submission, and {len(self.submissions)} were given"
             )
         return data.to_json(
-            (_gradescope if format == "gradescope" else _prairielearn)(self.submissions[0])
+            (gradescope if format == "gradescope" else prairielearn)(self.submissions[0])
         )
-
-    def _junit(self) -> bytes:
-        from xml.etree.ElementTree import Element, SubElement, indent, tostring
-
-        root, totals = Element("testsuites", name=printable(self.name)), Counter[str]()
-        for graded in self.submissions:
-            kind, failed = (
-                "failure" if graded.readable else "error",
-                sum(not q.passed for q in graded.questions),
-            )
-            counts = {
-                "tests": len(graded.questions),
-                "failures": 0,
-                "errors": 0,
-                f"{kind}s": failed,
-            }
-            totals.update(counts)
-            suite = SubElement(
-                root, "testsuite", {"name": graded.file} | {k: str(n) for k, n in counts.items()}
-            )
-            for question in graded.questions:
-                case = SubElement(
-                    suite, "testcase", name=printable(question.id), classname=graded.file
-                )
-                if not question.passed:
-                    detail = SubElement(case, kind, message=question.feedback)
-                    detail.text = f"{question.score:g} of {question.max_score:g} points"
-        root.attrib |= {key: str(count) for key, count in totals.items()}
-        indent(root)
-        return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"
-
-
-def _gradescope(graded: Graded) -> dict[str, Any]:
-    tests = [
-        {"name": q.id, "name_format": "text", "score": q.score, "max_score": q.max_score}
-        | {
-            "status": "passed" if q.passed else "failed",
-            "output": q.feedback,
-            "output_format": "text",
-        }
-        for q in graded.questions
-    ]
-    return {
-        "score": graded.score,
-        "output": graded.error or "",
-        "output_format": "text",
-        "tests": tests,
-    }
-
-
-def _prairielearn(graded: Graded) -> dict[str, Any]:
-    """A submission that cannot be graded costs the student no attempt there."""
-    if graded.error:
-        return {"gradable": False, "format_errors": [graded.error]}
-    tests = [
-        {"name": q.id, "points": q.score, "max_points": q.max_score, "message": q.feedback}
-        for q in graded.questions
-    ]
-    return {
-        "gradable": True,
-        "score": graded.score / graded.max_score if graded.max_score else 1.0,
-        "tests": tests,
-    }
-
-
-class Key(Result):
-    """A submission that earns full marks. Its default format is YAML."""
-
-    formats = ("table", "json", "csv", "tsv")
-    is_a_file = True
-
-    def __init__(self, answers: dict[str, Any]) -> None:
-        self.answers = answers
-
-    def document(self) -> dict[str, Any]:
-        return self.answers
-
-    def table(self) -> Table:
-        def rows(keys: tuple[str, ...], value: Any) -> Iterator[tuple[Any, ...]]:
-            if isinstance(value, dict):
-                for key, inner in value.items():
-                    yield from rows((*keys, key), inner)
-            else:
-                for item in (value or ["[]"]) if isinstance(value, list) else [value]:
-                    yield *(*keys, "", "")[:3], item
-
-        found = [row for id, answer in self.answers.items() for row in rows((id,), answer)]
-        return Table(
-            "",
-            dict(
-                zip(("question", "state", "action", "value"), zip(*found, strict=True), strict=True)
-            ),
-        )
-
-    def sections(self, view: View) -> list[Section]:
-        return [Note(line) for line in self.render().decode().splitlines()]
-
-    def render(self, format: str = "table", digits: int | None = None) -> bytes:
-        if format != "table":
-            return super().render(format)
-        return "".join(
-            f"{scalar(id)}: {_flow(answer)}\n" for id, answer in self.answers.items()
-        ).encode()
-
-
-def _flow(value: Any) -> str:
-    if isinstance(value, dict):
-        return (
-            "{" + ", ".join(f"{scalar(key)}: {_flow(inner)}" for key, inner in value.items()) + "}"
-        )
-    if isinstance(value, list):
-        return f"[{', '.join(map(_flow, value))}]"
-    return scalar(value) if isinstance(value, str) else json.dumps(value)

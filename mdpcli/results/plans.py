@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from mdpcli.errors import listing
-from mdpcli.model.arrays import Mask
 from mdpcli.model.model import Model
-from mdpcli.model.strategy import ANY_OBSERVATION, LOOK, NO_CLAIM, STOP
-from mdpcli.planning.backprojection import backprojection
+from mdpcli.model.strategy import ANY_OBSERVATION, STOP
 from mdpcli.planning.request import Planned, Request
-from mdpcli.render import dot
 from mdpcli.render.data import json_number
-from mdpcli.render.sections import Branch, Note, Section, Table, View
+from mdpcli.render.sections import Note, Section, Table, View
 from mdpcli.render.text import counted, number_text
+from mdpcli.results.backprojections import Backprojections
 from mdpcli.results.result import FORMATS, Result, heading, title_of
+from mdpcli.results.strategy_graph import StrategyGraph
 
 _KEYS = (
     "worst_case_steps",
@@ -25,42 +24,7 @@ _KEYS = (
     "lower_bound",
     "upper_bound",
 )
-_MOST_BRANCHES = 40
-_DEEPEST_BRANCH = 12
 _MOST_ACTIONS_SHOWN = 12
-
-
-class Backprojections(Result):
-    """From where each action may reach the targets (weak), and from where it must (strong)."""
-
-    def __init__(self, model: Model, settings: Mapping[str, Any], targets: Mask) -> None:
-        self.model, self.settings, self._targets = model, settings, targets
-
-    def under(self, action: int | None) -> dict[str, list[str]]:
-        found = backprojection(self.model, self._targets, action)
-        return {
-            kind: self.model.states.take(np.flatnonzero(states))
-            for kind, states in found._asdict().items()
-        }
-
-    def entries(self) -> dict[str, Any]:
-        by_action = {name: self.under(action) for action, name in enumerate(self.model.actions)}
-        return {"backprojections": {**self.under(None), "by_action": by_action}}
-
-    def document(self) -> dict[str, Any]:
-        return heading(self.model, self.settings) | self.entries()
-
-    def table(self, most: int | None = None) -> Table:
-        rows = [*map(self.under, range(len(self.model.actions))), self.under(None)]
-        columns = {
-            k: [listing(row[k], most or len(row[k])) for row in rows] for k in ("weak", "strong")
-        }
-        return Table(
-            "Backprojections of the targets", {"action": [*self.model.actions, "(some)"], **columns}
-        )
-
-    def sections(self, view: View) -> list[Section]:
-        return [self.table(None if view.width is None else 12)]
 
 
 class Plan(Result):
@@ -77,14 +41,10 @@ class Plan(Result):
         planned: Planned,
     ) -> None:
         """`planned_in` is the model, or the one with its like states merged."""
-        self.model, self.settings, self._planned, self._planned_in = (
-            model,
-            settings,
-            planned,
-            planned_in,
-        )
         self.strategy, self.information_states = planned.strategy, planned.information_states
-        self.request = request
+        self.model, self.settings, self.request = model, settings, request
+        self._planned, self._planned_in = planned, planned_in
+        self._graph = StrategyGraph(model, planned_in, planned, request.sets)
         figures: dict[str, Any] = dict.fromkeys(_KEYS) | planned.figures
         if settings["goal"] == "reward" and model.word != "reward":
             signed = {
@@ -104,14 +64,10 @@ class Plan(Result):
             self.upper_bound,
         ) = (figures[key] for key in _KEYS)
 
-    def _action(self, node: int) -> str | None:
-        action = self.strategy.action[node]
-        return self.model.actions[action] if action >= 0 else None
-
     @property
     def action(self) -> str | None:
         """The first one; None if it depends on a first observation, or if none is needed."""
-        return self._action(0)
+        return self._graph.action(0)
 
     @property
     def first_actions(self) -> list[str]:
@@ -146,57 +102,6 @@ class Plan(Result):
     def plan(self) -> list[str] | None:
         return self._line()[0] if self.model.sensor is None else None
 
-    def _seen(self, observation: int) -> str:
-        sensor = self.model.sensor
-        return (
-            "*"
-            if sensor is None or observation == ANY_OBSERVATION
-            else sensor.observations[observation]
-        )
-
-    def _known(self, node: int) -> dict[str, Any]:
-        known = self._planned.knowledge and self._planned.knowledge(node)
-        if known is None:
-            return {}
-        if isinstance(known, np.ndarray) or self.settings["mode"] == "set":
-            return {
-                "states": self._planned_in.states.take(
-                    known if isinstance(known, np.ndarray) else known.states
-                )
-            }
-        return {
-            "belief": dict(
-                zip(
-                    self._planned_in.states.take(known.states),
-                    known.probability.tolist(),
-                    strict=True,
-                )
-            )
-        }
-
-    def _claim(self, node: int) -> int:
-        return NO_CLAIM if self.strategy.claim is None else int(self.strategy.claim[node])
-
-    def _nodes(self) -> Iterator[dict[str, Any]]:
-        names = {
-            seen: self._seen(seen) for seen in np.unique(self.strategy.edge_observation).tolist()
-        }
-        actions = self.model.actions[:]
-        for node, action in enumerate(self.strategy.action.tolist()):
-            following = {
-                names[seen]: f"n{target}" for seen, target in self.strategy.edges(node).items()
-            }
-            entry = {
-                "action": actions[action] if action >= 0 else None,
-                "next": following,
-                **self._known(node),
-            }
-            entry |= {"observe": True} if action == LOOK else {}
-            entry |= {"goal": True} if self._claim(node) != NO_CLAIM else {}
-            yield entry | (
-                {"state": self.model.states[self._claim(node)]} if self._claim(node) >= 0 else {}
-            )
-
     def document(self) -> dict[str, Any]:
         model, targets = self.model, self.strategy.targets
         document = heading(model, self.settings) | {
@@ -221,13 +126,13 @@ class Plan(Result):
                 for d, (h, c) in rows
             ]
         return document | {
-            "strategy": {f"n{node}": entry for node, entry in enumerate(self._nodes())}
+            "strategy": {f"n{node}": entry for node, entry in enumerate(self._graph.nodes())}
         }
 
     def table(self) -> Table:
         rows = [
             (f"n{node}", entry["action"] or "", seen, target)
-            for node, entry in enumerate(self._nodes())
+            for node, entry in enumerate(self._graph.nodes())
             for seen, target in entry["next"].items() or [("", "")]
         ]
         return Table(
@@ -238,81 +143,7 @@ class Plan(Result):
         )
 
     def render(self, format: str = "table", digits: int | None = None) -> bytes:
-        if format != "dot":
-            return super().render(format, digits)
-        statements = ["node [shape=box]"]
-        for node in range(len(self.strategy.action)):
-            style = ", peripheries=2" if self._claim(node) != NO_CLAIM else ""
-            statements.append(
-                f"n{node} [{dot.label(*filter(None, (self._doing(node), self._knowing(node))))}{style}]"
-            )
-            for target, seen in self._fork(node).items():
-                statements.append(
-                    f"n{node} -> n{target} [{dot.label(seen if self.model.sensor else '')}]"
-                )
-        return dot.digraph(statements)
-
-    def _doing(self, node: int) -> str:
-        if self.strategy.action[node] == LOOK:
-            return "look"
-        stop = "stop" if self._claim(node) == NO_CLAIM else "done"
-        return stop if self._action(node) is None else f"do {self._action(node)}"
-
-    def _knowing(self, node: int) -> str:
-        known = self._known(node)
-        if "belief" in known:
-            state, chance = max(known["belief"].items(), key=lambda entry: entry[1])
-            return f"{state} {chance:.3g}"
-        return f"{{{listing(known['states'], 4)}}}" if known else ""
-
-    def _fork(self, node: int) -> dict[int, str]:
-        """Each node that may follow, with the observations that lead there."""
-        edges, sensor = self.strategy.edges(node), self.model.sensor
-        leads: dict[int, list[str]] = {}
-        for seen in sorted(edges, key=lambda seen: seen == ANY_OBSERVATION):
-            names = [self._seen(seen)]
-            if seen == ANY_OBSERVATION and sensor is not None:
-                rest = len(sensor.observations) - len(edges) + 1
-                others = (
-                    [name for o, name in enumerate(sensor.observations) if o not in edges]
-                    if rest <= 2
-                    else []
-                )
-                names = others or ["anything else" if len(edges) > 1 else "anything"]
-            leads.setdefault(edges[seen], []).extend(names)
-        return {target: " or ".join(names) for target, names in leads.items()}
-
-    def _tree(self) -> list[Section]:
-        """The nodes nearest the start. One that is met again is given by its label."""
-        order, depth, came_from = [0], {0: 0}, {0: -1}
-        opened: dict[int, dict[int, str]] = {}
-        room = _MOST_BRANCHES
-        for node in order:
-            fork = self._fork(node)
-            if (len(fork) <= room or not node) and depth[node] < _DEEPEST_BRANCH:
-                opened[node], room = fork, room - len(fork)
-                for target in (target for target in fork if target not in depth):
-                    order.append(target)
-                    depth[target], came_from[target] = depth[node] + 1, node
-        again = {t for node, fork in opened.items() for t in fork if came_from[t] != node}
-        labels = {
-            node: n for n, node in enumerate((n for n in order if n in again and opened.get(n)), 1)
-        }
-
-        def branch(node: int, lead: str, is_first: bool) -> Branch:
-            if node in labels and not is_first:
-                return Branch(f"{lead}go to [{labels[node]}]")
-            text = lead + (f"[{labels[node]}] " if node in labels else "") + self._doing(node)
-            text += " ..." if node not in opened and self.strategy.action[node] != STOP else ""
-            text += f"  ({known})" if (known := self._knowing(node)) else ""
-            fork = opened.get(node, {})
-            leads = {t: "then " if len(fork) == 1 else f"if {seen}: " for t, seen in fork.items()}
-            return Branch(text, [branch(t, leads[t], came_from[t] == node) for t in fork])
-
-        count = len(self.strategy.action)
-        cut = any(node not in opened and self.strategy.action[node] != STOP for node in order)
-        note = Note(f"The strategy has {count:,} nodes; --format json or dot gives them all.")
-        return [branch(0, "", True), *[note] * cut]
+        return self._graph.dot() if format == "dot" else super().render(format, digits)
 
     def sections(self, view: View) -> list[Section]:
         model, goal = self.model, self.settings["goal"]
@@ -326,7 +157,7 @@ class Plan(Result):
             shown = listing(actions, len(actions) if view.width is None else 200)
             sections.append(Note(f"Plan: {shown or 'nothing needs doing'}{loop}."))
         else:
-            sections += self._tree()
+            sections += self._graph.tree()
         if self._planned.depths:
             histories, classes = zip(*self._planned.depths, strict=True)
             sections.append(

@@ -14,11 +14,21 @@ from mdpcli.planning.points.bounds import (
     normalise,
     upper_bound,
 )
-from mdpcli.planning.points.stores import EDGES, ENTRIES, NODES, POINTS, VECTORS, Scratch, Search
+from mdpcli.planning.points.stores import (
+    EDGES,
+    ENTRIES,
+    NODES,
+    POINTS,
+    VECTORS,
+    WORK,
+    Scratch,
+    Search,
+)
 from mdpcli.planning.pomdp import Pomdp
 
 SAME_BELIEF = 1e-11
 BY_UPPER_BOUND, BY_LOWER_BOUND = range(2)
+_MOST_WORK_A_DESCENT = 30_000_000  # The clock is read only between trials.
 
 
 @helper()
@@ -250,6 +260,7 @@ def trial(
     """
     edges, nodes, path = search.edges, search.nodes, scratch.path
     depth, edge, node = 0, -1, -1
+    most_work = search.counts[WORK] + _MOST_WORK_A_DESCENT
     while True:
         if node < 0:
             node = node_for(pomdp, search, scratch, states, chances)
@@ -260,6 +271,7 @@ def trial(
         if (
             depth == len(uniforms)
             or first == last
+            or search.counts[WORK] > most_work
             or not nodes.upper[node] - nodes.lower[node] > wanted
         ):
             break
