@@ -1,4 +1,4 @@
-"""Runs every command and Python session in the manual, and compares what they print.
+"""Runs every command and Python example in the manual, and compares what they print.
 
 A `console` block holds commands after `$ ` and their output. A block marked `file=NAME` is
 written to that file first. `MDP_UPDATE_DOCS=1` rewrites the commands' outputs instead.
@@ -63,8 +63,8 @@ def test_a_page_shows_what_its_commands_print(page, tmp_path, monkeypatch):
         page.write_text(written := actual, encoding="utf-8")
     assert without_rounding_errors(actual) == without_rounding_errors(written)
 
-    sessions = "\n".join(block[3] for block in BLOCK.finditer(written) if block[1] == "pycon")
-    examples = doctest.DocTestParser().get_doctest(sessions, {}, page.name, str(page), 0)
+    typed = "\n".join(block[3] for block in BLOCK.finditer(written) if block[1] == "pycon")
+    examples = doctest.DocTestParser().get_doctest(typed, {}, page.name, str(page), 0)
     assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples).failed == 0
 
 
