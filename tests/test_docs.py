@@ -22,6 +22,7 @@ ENVIRONMENT = {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "HOME": os.environ.get("HOME", ""),
     "PYTHONUTF8": "1",
+    "MDP_PROGRESS": "never",
 }
 
 

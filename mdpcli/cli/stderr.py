@@ -61,7 +61,7 @@ class Stderr(Listener):
 
     def progress(self, text: str, fraction: float | None) -> None:
         now = time.monotonic()
-        if now < self._due:
+        if now < self._due or os.environ.get("MDP_PROGRESS") == "never":
             return
         if not sys.stderr.isatty():
             self._due = now + _SECONDS_BETWEEN_LINES
