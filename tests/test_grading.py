@@ -315,3 +315,12 @@ def test_the_sample_assignment(tmp_path):
     )
     assert "in-place-sweeps (1)" in run.stdout
     assert "does not meet the goal" in (tmp_path / "s02.txt").read_text()
+
+
+def test_a_first_row_with_no_question_costs_only_itself(mdp, write):
+    rubric = (
+        "questions: [{id: q1, problem: 'example:racing', command: solve, ask: values, points: 2}]"
+    )
+    rows = "question,state,value\n,cool,1\nq1,cool,3.5\nq1,warm,2.5\n"
+    run = mdp("grade --format json", write("rubric.yaml", rubric), write("mine.csv", rows))
+    assert run.json["submissions"][0]["score"] == 2

@@ -39,7 +39,7 @@ def read_submission(path: str) -> Entries:
     rows, answers = _table(text, _SUBMISSION), Entries()
     amounts = _numbers(rows, "value" if "value" in rows.columns else "q")
     others = _numbers(rows, "q") if "value" in rows.columns else amounts
-    question = Text()
+    question = text_at("", None)
     for row in range(len(rows)):
         question = rows.cell("question", row) or question
         keys = [
