@@ -7,7 +7,6 @@ the seed moves the rates by up to 10%; in the others it draws the structure.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,7 +41,7 @@ class Model:
         return int(max(self.state[-1], self.terminal.max(initial=0))) + 1
 
 
-def _assemble(
+def assemble(
     columns: tuple[ArrayLike, ArrayLike, ArrayLike, ArrayLike, ArrayLike],
     discount: float,
     objective: Objective,
@@ -74,7 +73,7 @@ def _assemble(
     )
 
 
-def _jitter(seed: int, *rates: float) -> Floats:
+def jitter(seed: int, *rates: float) -> Floats:
     """Move each rate by up to 10%."""
     return np.array(rates) * np.random.default_rng(seed).uniform(0.9, 1.1, len(rates))
 
@@ -88,7 +87,7 @@ def garnet(size: int = 100_000, seed: int = 0, actions: int = 8, successors: int
     probability = rng.dirichlet(np.ones(successors), shape[:2])
     state, action, _ = np.indices(shape, sparse=True)
     reward = rng.random((size, actions, 1))
-    return _assemble((state, action, nxt, probability, reward), 0.99, "reward")
+    return assemble((state, action, nxt, probability, reward), 0.99, "reward")
 
 
 def _grid_moves(size: int, seed: int, walls: float) -> tuple[Ints, Ints, Ints, Floats]:
@@ -122,13 +121,13 @@ def grid(size: int = 500, seed: int = 0, walls: float = 0.2) -> Model:
     """Slippery `size` x `size` grid with random walls; reaching the goal pays 1."""
     state, action, nxt, probability = _grid_moves(size, seed, walls)
     goal = len(state)
-    return _assemble((state, action, nxt, probability, nxt == goal), 0.999, "reward", [goal])
+    return assemble((state, action, nxt, probability, nxt == goal), 0.999, "reward", [goal])
 
 
 def shortest_path(size: int = 500, seed: int = 0, walls: float = 0.2) -> Model:
     """The same grid as `grid`, undiscounted, at cost 1 a step."""
     state, action, nxt, probability = _grid_moves(size, seed, walls)
-    return _assemble((state, action, nxt, probability, 1.0), 1.0, "cost", [len(state)])
+    return assemble((state, action, nxt, probability, 1.0), 1.0, "cost", [len(state)])
 
 
 def inventory(size: int = 1000, seed: int = 0, orders: int = 100, demands: int = 30) -> Model:
@@ -136,26 +135,26 @@ def inventory(size: int = 1000, seed: int = 0, orders: int = 100, demands: int =
 
     An order arrives at once, and one that would overfill the store is not offered.
     """
-    mean, fixed, unit, holding, shortage = _jitter(seed, demands / 2, 20.0, 1.0, 0.05, 5.0)
+    mean, fixed, unit, holding, shortage = jitter(seed, demands / 2, 20.0, 1.0, 0.05, 5.0)
     weight = np.cumprod(np.r_[1.0, mean / np.arange(1, demands)])
     stock, order, demand = np.indices((size, orders, demands), sparse=True)
     net = stock + order - demand
     left, lost = np.maximum(net, 0), np.maximum(-net, 0)
     probability = np.where(stock + order < size, weight / weight.sum(), 0.0)
     cost = fixed * (order > 0) + unit * order + holding * left + shortage * lost
-    return _assemble((stock, order, left, probability, cost), 0.995, "cost")
+    return assemble((stock, order, left, probability, cost), 0.995, "cost")
 
 
 def forest(size: int = 1_000_000, seed: int = 0) -> Model:
     """Forest management over `size` ages: wait (0) and risk a fire, or cut (1)."""
-    (fire,) = _jitter(seed, 0.1)
+    (fire,) = jitter(seed, 0.1)
     age = np.arange(size)
     nxt = np.zeros((size, 3), dtype=np.int64)  # Columns: burn, grow, cut.
     nxt[:, 1] = np.minimum(age + 1, size - 1)
     reward = np.zeros((size, 3))
     reward[1:, 2] = 1.0
     reward[-1] = 4.0, 4.0, 2.0
-    return _assemble((age[:, None], [0, 0, 1], nxt, [fire, 1 - fire, 1.0], reward), 0.96, "reward")
+    return assemble((age[:, None], [0, 0, 1], nxt, [fire, 1 - fire, 1.0], reward), 0.96, "reward")
 
 
 def tandem(size: int = 300, seed: int = 0) -> Model:
@@ -163,7 +162,7 @@ def tandem(size: int = 300, seed: int = 0) -> Model:
 
     Bit 0 of the action admits arrivals; bit 1 runs the first server fast.
     """
-    arrival, slow, fast, second = _jitter(seed, 0.25, 0.15, 0.35, 0.28)
+    arrival, slow, fast, second = jitter(seed, 0.25, 0.15, 0.35, 0.28)
     one, two, action, event = np.indices((size, size, 4, 4), sparse=True)
     admit = (action % 2 == 1) & (one < size - 1)
     hurry = action // 2 == 1
@@ -174,7 +173,7 @@ def tandem(size: int = 300, seed: int = 0) -> Model:
     state = one * size + two
     nxt = state + np.array([size, 1 - size, -1, 0])
     cost = 0.01 * one + 0.02 * two + 0.3 * hurry + 8.0 * arrival * ~admit
-    return _assemble((state, action, nxt, probability, cost), 0.999, "cost")
+    return assemble((state, action, nxt, probability, cost), 0.999, "cost")
 
 
 def dense(size: int = 1000, seed: int = 0, actions: int = 10) -> Model:
@@ -183,51 +182,14 @@ def dense(size: int = 1000, seed: int = 0, actions: int = 10) -> Model:
     state, action, nxt = np.indices((size, actions, size), sparse=True)
     probability = rng.dirichlet(np.ones(size), (size, actions))
     reward = rng.random((size, actions, 1))
-    return _assemble((state, action, nxt, probability, reward), 0.95, "reward")
-
-
-def replacement(size: int = 200_000, seed: int = 0) -> Model:
-    """A machine wears by 0 to 3 levels a step; run it (0), service it (1) or replace it (2)."""
-    running, service, new = _jitter(seed, 40.0, 6.0, 30.0)
-    wear, action, jump = np.indices((size, 3, 4), sparse=True)
-    start = np.choose(action, [wear, np.maximum(wear - 10, 0), 0])
-    cost = running * np.sqrt(start / size) + np.choose(action, [0.0, service, new])
-    nxt = np.minimum(start + jump, size - 1)
-    return _assemble((wear, action, nxt, [0.4, 0.3, 0.2, 0.1], cost), 0.99, "cost")
-
-
-def queue(size: int = 100_000, seed: int = 0) -> Model:
-    """One queue of up to `size` - 1 jobs, served at one of five speeds, uniformised."""
-    arrival, holding = _jitter(seed, 0.3, 0.002)
-    jobs, speed, event = np.indices((size, 5, 3), sparse=True)
-    arrive, serve = arrival * (jobs < size - 1), (0.2 + 0.1 * speed) * (jobs > 0)
-    probability = np.choose(event, [arrive, serve, 1 - arrive - serve])
-    cost = holding * np.sqrt(jobs) + 0.01 * speed**2
-    return _assemble((jobs, speed, jobs + np.array([1, -1, 0]), probability, cost), 0.999, "cost")
-
-
-def layered(size: int = 200_000, seed: int = 0, layers: int = 100) -> Model:
-    """Undiscounted stages: each action leads to four random states of the next layer."""
-    rng = np.random.default_rng(seed)
-    width = max(size // layers, 1)
-    shape = (width * layers, 4, 4)
-    state, action, _ = np.indices(shape, sparse=True)
-    nxt = np.minimum((state // width + 1) * width + rng.integers(0, width, shape), shape[0])
-    columns = state, action, nxt, rng.dirichlet(np.ones(4), shape[:2]), rng.random((*shape[:2], 1))
-    return _assemble(columns, 1.0, "cost", [shape[0]])
+    return assemble((state, action, nxt, probability, reward), 0.95, "reward")
 
 
 def renumbered(model: Model, seed: int = 0) -> Model:
     """The same model with its states in a random order."""
     number = np.random.default_rng(seed).permutation(model.n_states)
     columns = number[model.state], model.action, number[model.next], model.probability, model.reward
-    return _assemble(columns, model.discount, model.objective, number[model.terminal])
+    return assemble(columns, model.discount, model.objective, number[model.terminal])
 
 
-FAMILIES: dict[str, Callable[..., Model]] = {
-    family.__name__: family
-    for family in (
-        *(garnet, forest, grid, shortest_path, tandem, inventory, dense),
-        *(replacement, queue, layered),
-    )
-}
+STANDARD = garnet, forest, grid, shortest_path, tandem, inventory, dense

@@ -17,8 +17,10 @@ import numpy as np
 import mdpcli
 from benchmarks import peers
 from benchmarks.common import loaded, print_head, print_row
-from benchmarks.families import FAMILIES, Model, garnet, renumbered
+from benchmarks.families import STANDARD, Model, garnet, renumbered
+from benchmarks.other_families import OTHERS
 
+FAMILIES = {family.__name__: family for family in (*STANDARD, *OTHERS)}
 OURS = "mdp"
 LONGEST_SOLVE, LONGEST_BUILD = 20.0, 60.0
 # The likely winners run first, so that the others can be stopped once they have lost.

@@ -75,7 +75,7 @@ def optimum(task: Task, tol: float, rounds: Rounds, starter: Starter | None = No
         repaired.lift_values(values), repaired.lift_pairs(proved.optimal), bound, repaired
     )
     useless = not bound <= max(tol, 1e-4 * largest) or largest == math.inf
-    if useless or _could_be_sharper(core, proved, tol, largest):
+    if useless or _could_be_sharper(core, values, proved, tol, largest):
         allowance = Allowance(_NEEDED_FRACTIONS if useless else _SPARE_FRACTIONS)
         try:
             allowance.spend(10 * core.work)
@@ -122,15 +122,22 @@ def _in_fractions(
     return Optimum(repaired.lift_values(values), optimal, Fraction(0), repaired)
 
 
-def _could_be_sharper(core: Core, proved: Proof, tol: float, largest: float) -> bool:
+def _is_close_enough(bound: float, tol: float, largest: float) -> bool:
+    return widened(bound, largest) <= tol or bound <= 2 * EPSILON * largest
+
+
+def _could_be_sharper(core: Core, values: Numbers, proved: Proof, tol: float, largest: float) -> bool:
     """Whether floats missed the tolerance, or large amounts may have cancelled into small values."""
     if 10 * core.work > _SPARE_FRACTIONS:
         return False
-    if proved.bound > max(tol, 1e-15 * largest):
+    if widened(proved.bound, largest) > max(tol, 1.5e-15 * largest):
         return True
     amounts = np.concatenate([core.reward, core.fixed])
     cancels = amounts.min() < 0 < amounts.max() or (np.abs(core.reward) < core.size / 2).any()
-    smallest = proved.scale[proved.scale > 0].min(initial=math.inf)
+    tied = proved.optimal.sum() > (~core.is_terminal).sum()
+    # A tie that is false by less than floats can show matters where a value is as small as that.
+    sizes = np.abs(values) if tied and direct.suits(core) else proved.scale
+    smallest = sizes[proved.scale > 0].min(initial=math.inf)
     return bool(cancels and proved.bound > RELATIVE_TO_TOL * tol * smallest)
 
 
@@ -178,9 +185,7 @@ def _corrected(
     for _ in range(3):
         largest = float(max(values.max(), -values.min()))
         polish = proved.close_calls and core.work <= _WORTH_POLISHING
-        if not largest < math.inf or (
-            proved.bound <= max(tol, 2 * EPSILON * largest) and not polish
-        ):
+        if not largest < math.inf or (_is_close_enough(proved.bound, tol, largest) and not polish):
             break
         # The correction is itself the optimum of a model, and being small it keeps its digits.
         lacking = proof.shaped(core, values)

@@ -133,7 +133,7 @@ def repair(core: Core) -> Repair:
     safe, kept = graph.surely_reaching(core, everything, havens)
     result = Repair(core, core)
     if gaining.any() or not safe.all():
-        result = _without_infinities(core, safe, kept, gaining)
+        result = _without_infinities(core, safe, kept, gaining, free)
         assert result.kept is not None
         kept, free = result.kept, free & result.kept
     if potential is None and not free.any():
@@ -163,16 +163,18 @@ def _spare_stops(stoppable: Core, origin: Indices, core: Core, free: Mask) -> Ma
     return np.asarray(spare)
 
 
-def _without_infinities(core: Core, safe: Mask, safe_pairs: Mask, gaining: Mask) -> Repair:
+def _without_infinities(
+    core: Core, safe: Mask, safe_pairs: Mask, gaining: Mask, free: Mask
+) -> Repair:
     earning = graph.steered(core, safe_pairs, gaining)
     rich = core.any_pair(earning)
     infinite = np.where(rich, math.inf, np.where(safe, 0, -math.inf))
     kept = safe_pairs & (infinite == 0)[core.pair_state]
-    pairs = earning | _losing(core, ~safe, rich)
+    pairs = earning | _losing(core, ~safe, rich, free)
     return Repair(core, core.keeping(kept), kept, infinite, pairs)
 
 
-def _losing(core: Core, doomed: Mask, rich: Mask) -> Mask:
+def _losing(core: Core, doomed: Mask, rich: Mask, free: Mask) -> Mask:
     """The actions of the states that cannot end safely: those whose total is surely -inf."""
     theirs = doomed[core.pair_state]
     if not doomed.any():
@@ -182,13 +184,18 @@ def _losing(core: Core, doomed: Mask, rich: Mask) -> Mask:
         return theirs
 
     # A total of -inf exists only if the policy can neither swing for ever nor also reach +inf.
-    inner = core.keeping(theirs)
+    passable = (doomed | rich)[core.pair_state]
+    inner = core.keeping(passable)
     losing = np.zeros(core.n_pairs, dtype=bool)
-    losing[theirs] = cycles.find(inner.but(reward=-inner.reward)).gaining
-    for havens in (~doomed & ~rich, ~doomed):
-        _, pairs = graph.surely_reaching(core, theirs, havens | core.any_pair(losing))
-        losing = graph.steered(core, pairs, losing)
-    stranded = doomed & ~core.any_pair(losing)
+    losing[passable] = cycles.find(inner.but(reward=-inner.reward)).gaining
+    resting = losing | (free & passable)
+    chosen = resting & theirs
+    # A way through a rich state is the last resort, since the printed policy gains there.
+    for allowed in (theirs, passable):
+        havens = (~doomed & ~rich) | core.any_pair(chosen | (resting & allowed))
+        _, pairs = graph.surely_reaching(core, allowed, havens)
+        chosen = graph.steered(core, pairs, chosen | (resting & allowed))
+    stranded = doomed & ~core.any_pair(chosen)
     if stranded.any():
         raise NoTotal(stranded)
-    return losing
+    return np.asarray(chosen & theirs)

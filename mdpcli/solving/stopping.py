@@ -34,6 +34,7 @@ class StoppingRule:
         size = np.minimum(size, 1e300).astype(float)
         relative = np.where(size > 10 * truth.bound, RELATIVE_TO_TOL * size, 1)
         self._allowed = np.maximum(0.9 * options.tol * np.minimum(relative, 1), 4e-16 * size)
+        self._grain = 8 * repair.core.unit * size.max()  # Rounding may keep values swinging by this.
         self._policies: set[int] = set()
         self._held: tuple[Indices | None, int] = (None, 0)
         self._last_excess = math.inf
@@ -71,7 +72,7 @@ class StoppingRule:
     def _by_bound(self, number: int, step: Step, repeated: bool) -> Verdict:
         options, core = self._options, self._repair.core
         # The textbook rule: the change, times gamma / (1 - gamma), is within the tolerance.
-        small = step.change * core.gamma <= options.tol * (core.leak or 1)
+        small = step.change * core.gamma <= max(options.tol * (core.leak or 1), self._grain)
         forecast = number >= _FIRST_FORECAST and number & (number - 1) == 0
         if not (small or repeated or forecast):
             return None
