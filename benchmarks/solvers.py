@@ -16,11 +16,12 @@ import numpy as np
 
 import mdpcli
 from benchmarks import peers
+from benchmarks.assorted import assorted
 from benchmarks.common import loaded, print_head, print_row
 from benchmarks.families import STANDARD, Model, garnet, renumbered
 from benchmarks.other_families import OTHERS
 
-FAMILIES = {family.__name__: family for family in (*STANDARD, *OTHERS)}
+FAMILIES = {family.__name__: family for family in (*STANDARD, *OTHERS, assorted)}
 OURS = "mdp"
 LONGEST_SOLVE, LONGEST_BUILD = 20.0, 60.0
 # The likely winners run first, so that the others can be stopped once they have lost.
@@ -99,7 +100,7 @@ def race(model: Model, names: list[str], runs: int) -> tuple[str, float, float, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("families", nargs="*", default=list(FAMILIES))
+    parser.add_argument("families", nargs="*", default=[f.__name__ for f in (*STANDARD, *OTHERS)])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--orders", nargs="+", default=["given", "random"])

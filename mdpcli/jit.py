@@ -47,6 +47,8 @@ class Kernel(Generic[P, R]):
 
     def sized(self, work: float) -> Callable[P, R]:
         """The function to call for about `work` inner steps. Both routes give the same bits."""
+        if self._compiled and not self._takes_fractions and not self._stays_plain(work):
+            return self._compiled
 
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
             if (self._takes_fractions and _holds_fractions(args)) or self._stays_plain(work):

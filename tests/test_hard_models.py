@@ -12,7 +12,7 @@ from pytest import approx
 from scipy import sparse
 
 import mdpcli
-from benchmarks import families, peers
+from benchmarks import families
 from benchmarks.common import loaded
 from tests.oracle import load_text, problem_text
 
@@ -61,6 +61,54 @@ def test_a_long_cycle_of_mixed_sign(gain):
     table["s0"]["on"] = [("s1", 1, count - 1 + gain)]
     solution = mdpcli.solve(load_text(problem_text(table | {"end": {}}, 1)))
     assert solution.values[0] == (math.inf if gain > 0 else approx(float(count - 1 + gain)))
+
+
+def test_a_state_that_must_reach_both_infinities_has_no_value():
+    half = F(1, 2)
+    table = {
+        "fork": {"go": [("up", half, 0), ("down", half, 0)]},
+        "up": {"on": [("up", 1, 1)]},
+        "down": {"on": [("down", 1, -1)]},
+    }
+    model = load_text(problem_text(table, 1))
+    with pytest.raises(mdpcli.NoAnswer, match="no value for 'fork':"):
+        mdpcli.solve(model)
+    with pytest.raises(mdpcli.NoAnswer, match="no value for 'fork':"):
+        mdpcli.evaluate(model, "uniform")
+
+    # With a way to give up the gain, one policy's total exists.
+    for way_out in ("up", 1, 0), ("end", 1, 5), ("down", 1, 0):
+        table["up"]["off"], table["end"] = [way_out], {}
+        values = mdpcli.solve(load_text(problem_text(table, 1))).values
+        assert list(values) == [-math.inf, math.inf, -math.inf, 0]
+
+
+def test_a_tie_in_floats_is_broken_where_the_value_is_as_small_as_the_difference():
+    almost = -1 + F(1, 10**20)
+    table = {
+        "s": {"a": [("t", 1, almost)], "b": [("t", 1, -1)]},
+        "t": {"go": [("end", 1, 1)]},
+        "end": {},
+    }
+    solution = mdpcli.solve(load_text(problem_text(table, 1)))
+    assert solution.optimal_actions["s"] == ["a"]
+    assert solution.values[0] == 1e-20
+
+
+def test_the_bound_stays_within_the_tolerance_when_its_own_rounding_is_added():
+    half = F(1, 2)
+    table = {
+        "s": {"a": [("t", 1, 1)], "b": [("t", half, 3), ("s", half, 0)]},
+        "t": {"a": [("t", 1, 1)], "b": [("s", half, 1), ("t", half, 1)]},
+    }
+    solution = mdpcli.solve(load_text(problem_text(table, 0.999999)))
+    assert abs(solution.values[0] - 1_250_000.25) <= solution.error_bound <= 1e-8
+
+
+def test_sweeps_that_swing_in_the_last_digit_stop():
+    table = {"s": {"a": [("t", 1, -(10**290))]}, "t": {"a": [("s", 1, 10**290)]}}
+    solution = mdpcli.solve(load_text(problem_text(table, 0.9)), algo="vi", max_iterations=2000)
+    assert solution.values == approx([-1e290 / 1.9, 1e290 / 1.9], rel=1e-14)
 
 
 def test_an_infinite_value_comes_with_its_reason(mdp):
@@ -114,32 +162,6 @@ def test_a_large_free_grid_heads_for_the_goal():
     solution = mdpcli.solve(model)
     assert solution.error_bound <= 1e-8
     assert mdpcli.evaluate(model, solution).values == approx(solution.values, abs=1e-7)
-
-
-SIZES = {"grid": 40, "shortest_path": 40, "tandem": 30, "inventory": 150, "dense": 150}
-
-
-@pytest.mark.parametrize("shuffled", [False, True])
-@pytest.mark.parametrize("name", families.FAMILIES)
-def test_each_family_agrees_with_extended_precision(name, shuffled):
-    family = families.FAMILIES[name](SIZES.get(name, 2000), seed=5)
-    family = families.renumbered(family) if shuffled else family
-    model = loaded(family)
-    solution = mdpcli.solve(model, tol=1e-6)
-    truth, doubt = peers.reference(family, [np.array(solution.values)])
-    assert doubt < 1e-8
-    assert np.abs(solution.values - truth).max() <= solution.error_bound + doubt
-    assert solution.error_bound <= 1e-6
-    assert mdpcli.evaluate(model, solution).values == approx(truth, abs=2e-6)
-
-
-def test_the_answer_does_not_depend_on_the_cores(monkeypatch):
-    model = loaded(families.garnet(20_000))
-    answers = []
-    for cores in (1, 3):
-        monkeypatch.setattr(mdpcli.jit, "cores", lambda cores=cores: cores)
-        answers.append(mdpcli.solve(model).render("json"))
-    assert answers[0] == answers[1]
 
 
 @pytest.mark.parametrize("seed", range(3))

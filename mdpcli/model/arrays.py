@@ -45,6 +45,12 @@ def filled(shape: int | tuple[int, ...], value: Number, exact: bool) -> Numbers:
     return np.full(shape, number(value, exact), dtype=object if exact else np.float64)
 
 
+def frozen_view(array: Numbers) -> Numbers:
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
 def finite(values: Numbers) -> Mask:
     """`np.isfinite`, for fractions too."""
     return np.asarray(np.abs(values) < np.inf, dtype=bool)

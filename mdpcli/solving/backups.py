@@ -96,7 +96,7 @@ def sweep(
     if in_place:
         return out, run(core, out.values, out.noise, out, 0, states)
     values = values if values.flags.writeable else values.copy()
-    return out, max(core.over_states(lambda a, b: run(core, values, noise, out, a, b)))
+    return out, max(core.over_states(lambda a, b: run(core, values, noise, out, a, b), core.work))
 
 
 @helper()

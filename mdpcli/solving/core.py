@@ -17,6 +17,7 @@ from mdpcli.model.arrays import (
     entries_of,
     exact_distributions,
     filled,
+    frozen_view,
     is_exact,
     number,
     numbers,
@@ -27,6 +28,9 @@ from mdpcli.model.arrays import (
 from mdpcli.model.model import Model
 
 R = TypeVar("R")
+
+AHEAD = 12
+"""How many rows before its use a row starts loading."""
 
 _WORTH_THREADS = 300_000
 
@@ -70,8 +74,7 @@ class Core(NamedTuple):
         for name, value in changes.items():
             if isinstance(value, np.ndarray):
                 kind = getattr(self, name).dtype if value.dtype.kind in "iu" else None
-                changes[name] = np.ascontiguousarray(value, kind).view()
-                changes[name].setflags(write=False)
+                changes[name] = frozen_view(np.ascontiguousarray(value, kind))
         return self._replace(**changes)
 
     @property
@@ -86,6 +89,11 @@ class Core(NamedTuple):
     def work(self) -> int:
         """The inner steps of one pass."""
         return len(self.next_state) + len(self.reward) + len(self.fixed)
+
+    @property
+    def policy_work(self) -> int:
+        """About the inner steps of one pass under a policy."""
+        return self.work * self.n_states // max(self.n_pairs, 1)
 
     @property
     def exact(self) -> bool:
@@ -128,8 +136,8 @@ class Core(NamedTuple):
         return self.but(
             first_pair=first_pair,
             first_outcome=first_outcome,
-            next_state=self.next_state[outcomes],
-            probability=self.probability[outcomes],
+            next_state=self.next_state.take(outcomes),
+            probability=self.probability.take(outcomes),
             outcome_reward=self.outcome_reward[outcomes] if self.worst else self.outcome_reward,
             reward=self.reward[pairs],
             size=self.size[pairs],
@@ -150,6 +158,14 @@ class Core(NamedTuple):
         fixed[group] = self.fixed
         merged = self.taking(pairs, offsets_from(np.bincount(owner, minlength=len(fixed))))
         return merged.but(next_state=group[merged.next_state], fixed=fixed), pairs
+
+    def reordered(self, order: Indices) -> tuple["Core", Indices]:
+        """The same model with its states in this order; and where each state now is."""
+        position = np.empty(self.n_states, INDEX)
+        position[order] = np.arange(self.n_states, dtype=INDEX)
+        moved = self.taking(*entries_of(self.first_pair, order))
+        changes = {"next_state": position.take(moved.next_state), "fixed": self.fixed[order]}
+        return moved.but(**changes), position
 
     def with_stops(self, states: Mask, amount: Any = 0) -> tuple["Core", Indices]:
         """Give these states a last pair, which pays `amount` and leads to a new terminal state.
@@ -199,15 +215,19 @@ class Core(NamedTuple):
         probability = exact_distributions(self.probability, self.first_outcome)
         return self.but(**arrays, probability=probability, gamma=1 - leak, leak=leak, unit=0 * leak)
 
-    def over_states(self, run: Callable[[int, int], R], work: float | None = None) -> list[R]:
-        """Call `run(start, stop)` on ranges that cover the states, on all cores if that pays."""
-        threads = min(jit.cores(), int(1 + (work or self.work) // _WORTH_THREADS))
+    def ranges(self, work: float) -> list[tuple[int, int]]:
+        """The states, cut into one range for each core that this much work keeps busy."""
+        threads = int(1 + work // _WORTH_THREADS)
         if threads == 1 or self.exact:
-            return [run(0, self.n_states)]
-        shares = np.linspace(0, len(self.next_state), threads + 1)[1:-1].astype(INDEX)
+            return [(0, self.n_states)]
+        threads = min(threads, jit.cores())
+        shares = np.array([len(self.next_state) * k // threads for k in range(1, threads)], INDEX)
         cuts = self.first_pair.searchsorted(self.first_outcome.searchsorted(shares).astype(INDEX))
-        ranges = list(pairwise([0, *cuts.tolist(), self.n_states]))
-        return jit.in_threads(lambda span: run(*span), ranges)
+        return list(pairwise([0, *cuts.tolist(), self.n_states]))
+
+    def over_states(self, run: Callable[[int, int], R], work: float) -> list[R]:
+        """Call `run(start, stop)` on ranges that cover the states, on all cores if that pays."""
+        return jit.in_threads(lambda span: run(*span), self.ranges(work))
 
 
 @jit.kernel()

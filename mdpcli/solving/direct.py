@@ -8,9 +8,11 @@ from mdpcli.jit import kernel
 from mdpcli.model.arrays import Indices, Mask, Numbers
 from mdpcli.solving import graph
 from mdpcli.solving.backups import advantage, rounding, sweep
+from mdpcli.solving.chain import Chain
 from mdpcli.solving.core import Core
 from mdpcli.solving.elimination import Allowance, eliminate
-from mdpcli.solving.krylov import LinearSolver
+from mdpcli.solving.evaluation import Evaluator
+from mdpcli.solving.links import Links, search
 from mdpcli.solving.rounds import Rounds
 
 _MOST_STATES = 128
@@ -52,16 +54,18 @@ def improvements(
     At discount 1 the first policy must end. If an improved one does not, the states that it
     traps come with the values, and go back to their old actions when the search is resumed.
     """
-    order = graph.search(core).order
-    values, solver = core.fixed.copy(), LinearSolver(core)
+    order = search(Links.of(core)).order
+    values, evaluator = core.fixed.copy(), None
     seen: set[int] = set()
     while (fingerprint := hash(choice.tobytes())) not in seen:
         seen.add(fingerprint)
         if suits(core):
             values = eliminate(core, choice, allowance)
         else:
+            chain = Chain.of(core, choice)
+            evaluator = evaluator or Evaluator(core, chain)
             for _ in range(2):
-                solver.correct(choice, values, 1e-8)
+                evaluator.correct(chain, values, 1e-8)
         before = choice.copy()
         allowance.spend(2 * core.work, values[0])
         switches = _improve.sized(3 * core.work)(core, order, values.copy(), choice)

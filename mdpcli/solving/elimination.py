@@ -7,18 +7,21 @@ Grassmann, Taksar and Heyman), so rare exits and mixed scales cost no accuracy.
 import heapq
 import math
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mdpcli import messages
-from mdpcli.model.arrays import Indices, Numbers
-from mdpcli.solving import graph
+from mdpcli.jit import kernel, unsigned
+from mdpcli.model.arrays import INDEX, Indices, Numbers, grown
 from mdpcli.solving.core import Core
+from mdpcli.solving.links import Links, search
+
+_FRACTIONS_AT_ONCE, _FLOATS_AT_ONCE = 300, 200_000
 
 
 class TooCostly(Exception):
-    """The fractions have grown past the allowance."""
+    """The fractions, or the rows, have grown past the allowance."""
 
 
 class Allowance:
@@ -34,57 +37,113 @@ class Allowance:
             raise TooCostly
 
 
-def eliminate(core: Core, choice: Indices, allowance: Allowance) -> Numbers:
-    """The values of a policy that is discounted, or that surely ends."""
-    order = graph.search(core, choice).order
-    position = np.argsort(order)
-    offsets, chosen = core.first_outcome.tolist(), choice.tolist()
-    # Row i reads: value = gain + the sum of weight * a later value; `gone` is the weight left over.
-    rows: list[tuple[Any, Any, dict[int, Any]]] = []
-    for index, state in enumerate(order.tolist()):
-        pair = chosen[state]
+class _Rows(NamedTuple):
+    """Row i reads: value = gain + the sum of weight * a later value; `gone` is the weight left."""
+
+    first: Indices
+    column: Indices
+    weight: Numbers
+    gain: Numbers
+    gone: Numbers
+
+
+class _Scratch(NamedTuple):
+    position: Indices  # each state's row
+    sums: Numbers  # the weights of the row in hand, by column
+    used_by: Indices  # 1 + the last row to use each column
+
+
+@kernel(allocates=True)
+def _reduce(
+    core: Core,
+    choice: Indices,
+    order: Indices,
+    rows: _Rows,
+    scratch: _Scratch,
+    start: int,
+    most: int,
+) -> tuple[int, int]:
+    """Substitute the earlier rows into each row, until `most` operations are done or room runs out.
+
+    Returns the next row, and the operations.
+    """
+    first, columns, weights, gains, gones = rows
+    position, sums, used_by = scratch
+    count, operations, earlier = len(order), 0, [0]
+    earlier.pop()
+    for row in range(start, count):
+        pair, end = choice[order[row]], first[row] + 0
+        gains[row], gones[row], first[row + 1] = core.fixed[order[row]], 1, end
         if pair < 0:
-            rows.append((core.fixed.item(state), 1, {}))
             continue
-        outcomes = slice(offsets[pair], offsets[pair + 1])
-        row: dict[int, Any] = {}
-        targets = position[core.next_state[outcomes]].tolist()
-        for target, chance in zip(targets, core.probability[outcomes].tolist(), strict=True):
-            row[target] = row.get(target, 0) + core.gamma * chance
-        rows.append(_reduced(index, core.reward.item(pair), core.leak, row, rows, allowance))
-        if index % 64 == 63:
-            messages.progress("Eliminating states", index / len(order))
+        outcomes = core.first_outcome[pair + 1] - core.first_outcome[pair]
+        if operations >= most or end + count + outcomes > len(columns):
+            return row, operations
+        # The row as given waits at the far end, and is taken in just as an earlier row is.
+        last = len(columns)
+        begin = last - outcomes
+        for entry in range(outcomes):
+            outcome = core.first_outcome[pair] + entry
+            columns[begin + entry] = position[core.next_state[outcome]]
+            weights[begin + entry] = core.probability[outcome]
+        gain, gone, factor = core.reward[pair], core.leak, core.gamma
+        while True:
+            operations += last - begin + 2
+            while begin != last:
+                column, share = columns[begin], factor * weights[begin]
+                begin = unsigned(begin + 1)
+                if used_by[column] == row + 1:
+                    sums[column] += share
+                elif not core.unit or share > 1e-307:  # Subnormal numbers are slow.
+                    sums[column], used_by[column] = share, row + 1
+                    if column < row:
+                        heapq.heappush(earlier, column + 0)
+                    elif column > row:
+                        columns[end], end = column, unsigned(end + 1)
+            if not earlier:
+                break
+            nearest = heapq.heappop(earlier)
+            factor, begin, last = sums[nearest], first[nearest], first[nearest + 1]
+            gain, gone = gain + factor * gains[nearest], gone + factor * gones[nearest]
+        pivot = gone
+        for entry in range(first[row], end):
+            pivot += sums[columns[entry]]
+        pivot = pivot or math.nan  # 0 only by underflow
+        for entry in range(first[row], end):
+            weights[entry] = sums[columns[entry]] / pivot
+        gains[row], gones[row], first[row + 1] = gain / pivot, gone / pivot, end
+    return count, operations
 
-    solved: list[Any] = [None] * len(rows)
-    for index in reversed(range(len(rows))):
-        gain, _, row = rows[index]
-        solved[index] = gain + sum(weight * solved[later] for later, weight in row.items())
-    return np.array(solved, dtype=core.reward.dtype)[position]
+
+@kernel()
+def _substitute_back(rows: _Rows, order: Indices, values: Numbers) -> None:
+    for row in range(len(order) - 1, -1, -1):
+        value = rows.gain[row]
+        for entry in range(rows.first[row], rows.first[row + 1]):
+            value += rows.weight[entry] * rows.gain[rows.column[entry]]
+        values[order[row]] = rows.gain[row] = value
 
 
-def _reduced(
-    index: int,
-    gain: Any,
-    gone: Any,
-    row: dict[int, Any],
-    rows: list[tuple[Any, Any, dict[int, Any]]],
-    allowance: Allowance,
-) -> tuple[Any, Any, dict[int, Any]]:
-    """Substitute the earlier rows into this one, and solve it for its own state."""
-    earlier = sorted(target for target in row if target < index)
-    while earlier:
-        nearest = heapq.heappop(earlier)
-        weight = row.pop(nearest)
-        its_gain, its_gone, its_row = rows[nearest]
-        gain, gone = gain + weight * its_gain, gone + weight * its_gone
-        allowance.spend(len(its_row) + 2, gain or gone)
-        for target, share in its_row.items():
-            if target in row:
-                row[target] += weight * share
-            else:
-                row[target] = weight * share
-                if target < index:
-                    heapq.heappush(earlier, target)
-    row.pop(index, None)
-    pivot = (gone + sum(row.values())) or math.nan  # 0 only by underflow
-    return gain / pivot, gone / pivot, {target: weight / pivot for target, weight in row.items()}
+def eliminate(
+    core: Core, choice: Indices, allowance: Allowance, order: Indices | None = None
+) -> Numbers:
+    """The values of a policy that is discounted, or that surely ends."""
+    order = search(Links.of(core, choice)).order if order is None else order
+    count, kind, room = core.n_states, core.reward.dtype, core.policy_work + 2 * core.n_states
+    entries = np.empty(room, INDEX), np.empty(room, kind)
+    rows = _Rows(np.zeros(count + 1, INDEX), *entries, np.empty(count, kind), np.empty(count, kind))
+    scratch = _Scratch(np.empty(count, INDEX), np.empty(count, kind), np.zeros(count, INDEX))
+    scratch.position[order] = np.arange(count, dtype=INDEX)
+    most = _FRACTIONS_AT_ONCE if core.exact else _FLOATS_AT_ONCE
+    row, operations = 0, core.policy_work
+    while row < count:
+        run = _reduce.sized(operations)
+        row, operations = run(core, choice, order, rows, scratch, row, most)
+        allowance.spend(operations, row and (rows.gain[row - 1] or rows.gone[row - 1]))
+        messages.progress("Eliminating states", row / count)
+        if row < count and operations < most:
+            room = len(rows.column) + 1
+            rows = rows._replace(column=grown(rows.column, room), weight=grown(rows.weight, room))
+    values = np.empty(count, kind)
+    _substitute_back.sized(int(rows.first[-1]) + count)(rows, order, values)
+    return values

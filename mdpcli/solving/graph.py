@@ -7,6 +7,7 @@ import numpy as np
 from mdpcli.jit import kernel
 from mdpcli.model.arrays import INDEX, Indices, Mask, first_marked, owners, reduce_runs
 from mdpcli.solving.core import Core
+from mdpcli.solving.links import Links, search
 
 FAR = np.iinfo(np.int32).max
 """The distance of a state that cannot get there."""
@@ -101,82 +102,6 @@ def never_ending(core: Core, choice: Indices) -> Mask:
     return np.asarray(distances(core.keeping(core.marking(choice)), core.is_terminal) == FAR)
 
 
-class Search(NamedTuple):
-    order: Indices  # the states as a depth-first search finishes them: successors first
-    component: Indices  # a label shared by the states that can reach each other
-
-
-@kernel()
-def _depth_first(
-    begin: Indices, end: Indices, target: Indices, stop_at_cycle: bool, found: Search, work: Indices
-) -> bool:
-    """Tarjan's algorithm, with one number for each state as in Pearce's variant."""
-    count = len(begin)
-    rank, path, cursor, entered, waiting = found.component, 0, 1, 2, 3
-    visits = finished = n_waiting = 0
-    for root in range(count):
-        if rank[root]:
-            continue
-        depth, visits = 0, visits + 1
-        rank[root] = work[0, entered] = visits
-        work[0, path], work[0, cursor] = root, begin[root]
-        while depth >= 0:
-            state, edge = work[depth, path], work[depth, cursor]
-            if edge < end[state]:
-                other = target[edge]
-                if rank[other] == 0:
-                    depth, visits = depth + 1, visits + 1
-                    rank[other] = work[depth, entered] = visits
-                    work[depth, path], work[depth, cursor] = other, begin[other]
-                    continue
-                if rank[other] < rank[state]:
-                    if stop_at_cycle:
-                        return False
-                    rank[state] = rank[other]
-                work[depth, cursor] += 1
-                continue
-            found.order[finished] = state
-            finished += 1
-            if rank[state] == work[depth, entered]:
-                # Labels lie above all ranks, so that a finished component lowers none.
-                while n_waiting and rank[work[n_waiting - 1, waiting]] >= rank[state]:
-                    n_waiting -= 1
-                    rank[work[n_waiting, waiting]] = count + finished
-                rank[state] = count + finished
-            else:
-                work[n_waiting, waiting] = state
-                n_waiting += 1
-            depth -= 1
-    return True
-
-
-def _search(core: Core, begin: Indices, end: Indices, stop_at_cycle: bool) -> Search | None:
-    count = core.n_states
-    found = Search(np.empty(count, INDEX), np.zeros(count, INDEX))
-    work = np.empty((count, 4), INDEX)
-    run = _depth_first.sized(core.work)
-    return found if run(begin, end, core.next_state, stop_at_cycle, found, work) else None
-
-
-def search(core: Core, choice: Indices | None = None) -> Search:
-    """Search the graph of all pairs, or that of one policy."""
-    if choice is None:
-        edges = core.first_outcome[core.first_pair]
-        found = _search(core, edges[:-1], edges[1:], False)
-    else:
-        # A choice of -1 gives a range that ends before it begins.
-        found = _search(core, core.first_outcome[choice], core.first_outcome[choice + 1], False)
-    assert found is not None
-    return found
-
-
-def acyclic_order(core: Core) -> Indices | None:
-    """The states, successors first, if no cycle is longer than a self-loop."""
-    edges = core.first_outcome[core.first_pair]
-    found = _search(core, edges[:-1], edges[1:], True)
-    return None if found is None else found.order
-
-
 @kernel()
 def _withdraw(
     edges: Arrivals, owner: Indices, allowed: Mask, left: Indices, stack: Indices
@@ -247,7 +172,7 @@ def end_components(core: Core, allowed: Mask) -> tuple[Indices, Mask]:
     staying = np.ones(core.n_pairs, dtype=bool)
     while True:
         staying = _closed(core, edges, staying, nowhere)
-        component = search(core.keeping(staying)).component
+        component = search(Links.of(core.keeping(staying))).component
         leaving = staying & core.any_outcome(component[source] != component[core.next_state])
         if not leaving.any():
             break

@@ -10,6 +10,7 @@ from mdpcli.model.arrays import Indices, Mask, Numbers, filled, finite, offsets_
 from mdpcli.solving import graph
 from mdpcli.solving.backups import sweep
 from mdpcli.solving.core import Core
+from mdpcli.solving.links import Links, search
 from mdpcli.solving.optimum import Optimum, widened
 
 
@@ -89,7 +90,7 @@ def safe_ties(core: Core, values: Numbers, choice: Indices) -> Mask:
         first_outcome = offsets_from(outcomes)[core.first_outcome]
         return core.but(first_outcome=first_outcome, next_state=core.next_state[outcomes])
 
-    component = graph.search(along(tight)).component
+    component = search(Links.of(along(tight))).component
     circling = tight & (component[source] == component[core.next_state])
     harmful = circling & ((core.outcome_reward != 0) | (values[source] > 0))
     circling &= np.isin(component[source], component[source[harmful]])

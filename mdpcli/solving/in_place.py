@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 
 from mdpcli import messages
-from mdpcli.jit import helper, kernel
+from mdpcli.jit import helper, kernel, unsigned
 from mdpcli.model.arrays import INDEX, Indices, Mask, Numbers
 from mdpcli.solving.core import Core, fetch_ahead
 from mdpcli.solving.graph import Arrivals
+
+_NARROWEST, _WIDEST = 4, 64  # the window, in strides
+_EVALUATIONS = 2
+_NONE = 0xFFFFFFFF
 
 
 @helper()
@@ -33,7 +37,7 @@ def _settled(core: Core, state: int, values: Numbers) -> Any:
     return best
 
 
-@kernel()
+@kernel(takes_fractions=False)
 def _one_pass(core: Core, order: Indices, values: Numbers) -> None:
     for row in range(len(order)):
         fetch_ahead(core, order, row)
@@ -45,7 +49,7 @@ def one_pass(core: Core, order: Indices, values: Numbers) -> None:
     _one_pass.sized(core.work * len(order) / core.n_states)(core, order, values)
 
 
-@kernel()
+@kernel(takes_fractions=False)
 def _spread(
     core: Core,
     edges: Arrivals,
@@ -84,7 +88,7 @@ def spread(core: Core, edges: Arrivals, values: Numbers, unsettled: Mask, thresh
     return run(core, edges, values, queue, unsettled, len(seeds), threshold, 4 * core.n_states)
 
 
-@kernel()
+@kernel(takes_fractions=False)
 def _pack(core: Core, order: Indices, position: Indices, packed: Any) -> None:
     """Copy the model into `order`, with the discount and the self-loops folded in."""
     first_pair, first_outcome, next_state, weight, reward = packed
@@ -111,26 +115,50 @@ def _pack(core: Core, order: Indices, position: Indices, packed: Any) -> None:
         first_pair[row + 1] = n_pairs
 
 
-@kernel()
+@helper()
+def _packed_q(packed: Any, pair: int, values: Numbers) -> Any:
+    _, first_outcome, next_state, weight, reward = packed
+    total, outcome, last = reward[pair], first_outcome[pair] + 0, first_outcome[pair + 1]
+    while outcome != last:
+        total += weight[outcome] * values[next_state[outcome]]
+        outcome = unsigned(outcome + 1)
+    return total
+
+
+@kernel(takes_fractions=False)
 def _sweep_window(
-    packed: Any, values: Numbers, start: int, stop: int, threshold: float, relative: float
+    packed: Any,
+    values: Numbers,
+    choice: Indices,
+    start: int,
+    stop: int,
+    threshold: float,
+    relative: float,
 ) -> int:
-    """Returns the first state that is still moving."""
-    first_pair, first_outcome, next_state, weight, reward = packed
+    """Improve, and then evaluate what is still moving. Returns the first state that is."""
+    first_pair = packed[0]
     moving = stop
-    for state in range(start, stop):
-        best = -math.inf
-        for pair in range(first_pair[state], first_pair[state + 1]):
-            total = reward[pair]
-            for outcome in range(first_outcome[pair], first_outcome[pair + 1]):
-                total += weight[outcome] * values[next_state[outcome]]
-            best = max(best, total)
-        if best > -math.inf:
+    for place in range(start, stop):
+        state = unsigned(place)
+        best, chosen = -math.inf, _NONE
+        pair, last = first_pair[state] + 0, first_pair[state + 1]
+        while pair != last:
+            q = _packed_q(packed, pair, values)
+            chosen = pair if q > best else chosen
+            best = q if q > best else best
+            pair = unsigned(pair + 1)
+        choice[state] = chosen
+        if chosen != _NONE:
             if state < moving:
                 change = abs(best - values[state])
                 if change > max(min(threshold, relative * abs(best)), 4e-16 * abs(best), 1e-300):
                     moving = state
             values[state] = best
+    for _ in range(_EVALUATIONS):
+        for place in range(moving, stop):
+            state = unsigned(place)
+            if choice[state] != _NONE:
+                values[state] = _packed_q(packed, choice[state], values)
     return moving
 
 
@@ -152,18 +180,17 @@ def slide_window(
         np.empty(core.n_pairs),
     )
     _pack.sized(2 * core.work)(core, order, position, packed)
-    ordered = values[order]
+    ordered, choice = values.take(order), np.empty(count, INDEX)
     back = front = 0
+    run = _sweep_window.sized(core.work * min(_NARROWEST * stride / count, 1))
     while back < count:
         front += stride
         stop = min(front, count)
-        run = _sweep_window.sized(core.work * (stop - back) / count)
-        back = max(run(packed, ordered, back, stop, threshold, relative), front - _WIDEST * stride)
+        back = max(
+            run(packed, ordered, choice, back, stop, threshold, relative), front - _WIDEST * stride
+        )
         # What lies just behind the front has settled only against values that are yet to move.
         if stop < count:
             back = min(back, max(front - _NARROWEST * stride, 0))
         messages.progress("Sweeping outwards from the goal", back / count)
     values[order] = ordered
-
-
-_NARROWEST, _WIDEST = 4, 64

@@ -1,20 +1,33 @@
 """Large models: policy iteration that evaluates only as far, and by such means, as pays."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from mdpcli.model.arrays import INDEX, Indices, Numbers
-from mdpcli.solving import goals, graph, in_place, sweeps
+from mdpcli import jit
+from mdpcli.model.arrays import Indices, Numbers
+from mdpcli.solving import goals, graph, improvement, in_place
+from mdpcli.solving.chain import Chain, follow
 from mdpcli.solving.core import Core
-from mdpcli.solving.krylov import LinearSolver
+from mdpcli.solving.evaluation import Evaluator
+from mdpcli.solving.links import (
+    Links,
+    acyclic_order,
+    banded_order,
+    is_far_across,
+    is_narrow,
+    is_scattered,
+)
 from mdpcli.solving.proof import Ceilings
 from mdpcli.solving.rounds import Rounds
 
-_SLOW_RATE = 0.75
+# What an evaluation by other means costs in sweeps, to set up and for each digit.
+_NARROW_COST, _WIDE_COST = (25, 4), (35, 25)
 _FEW = 0.02
 _PATIENCE = 4
+_OUTGROWS_CACHE = 10_000
 
 
 class _Search:
@@ -22,28 +35,32 @@ class _Search:
 
     def __init__(self, core: Core, values: Numbers, edges: graph.Arrivals | None) -> None:
         self.core, self.values, self._edges = core, values, edges
-        self._spare, self._backed_up = np.empty(core.n_states), np.zeros(core.n_states)
-        self.choice, self._chain = np.empty(core.n_states, np.int64), sweeps.Chain.empty(core)
-        choose = sweeps.choose_greedily.sized(core.n_pairs)
-        core.over_states(lambda a, b: choose(core, self.choice, self._chain, a, b), core.n_pairs)
+        self._spare, self._noted = np.empty(core.n_states), np.zeros(core.n_states)
+        self._chain = Chain.of(core)
         # With no terminal state, adding a constant to all values only shifts the residual.
         self._centred = bool(core.leak) and not core.is_terminal.any()
         self._ending: Indices | None = None
         # At values of 0 each Q is its reward; `drift` bounds how far any has risen since.
-        self.ceilings = Ceilings(core.reward.copy(), 0.0, 0.0)
-        self._sweeps_pay, self._spreading_pays = bool(core.leak), True
-        self.solver = LinearSolver(core)
-        self._batch = sweeps.BATCH + int(np.diff(core.first_pair).max()), 2
-        self._shift = 0.0
+        self.ceilings = Ceilings(core.reward.copy(), 0.0, 0.0, self._chain.pair)
+        self._rate = 0.0 if core.leak else 1.0  # at which sweeps were last seen to converge
+        # Local updates need the reversed graph, which many actions make dearer than they save.
+        self._spreading_pays = edges is not None or core.n_pairs <= 12 * core.n_states
+        self.evaluator: Evaluator | None = None
+        self._follow = follow.sized(core.policy_work)
+        self._sweep_ranges = core.ranges(core.policy_work * 0.6)
+        most_actions = int(np.diff(core.first_pair).max())
+        self._improvers = [
+            (improvement.Rivals.empty(most_actions), *span)
+            for span in core.ranges(core.policy_work + 2 * core.n_pairs + core.work // 8)
+        ]
+        self._shift, self._just_improved = 0.0, False
         self.largest = 0.0
 
     def note_movement(self) -> None:
-        np.subtract(self.values, self._backed_up, out=self._backed_up)
-        rise = float(self._backed_up.max())
-        self._backed_up[:] = self.values
-        self.largest = float(max(self.values.max(), -self.values.min()))
-        q, drift, peak = self.ceilings
-        self.ceilings = Ceilings(q, drift + self.core.gamma * rise, peak + self.largest)
+        note = improvement.note_movement.sized(self.core.n_states)
+        rise, self.largest = note(self.values, self._noted)
+        q, drift, peak, choice = self.ceilings
+        self.ceilings = Ceilings(q, drift + self.core.gamma * rise, peak + self.largest, choice)
 
     def _advance(self, parts: list[Any]) -> float:
         """Take up a sweep's values, and return the residual of those that it started from."""
@@ -61,44 +78,50 @@ class _Search:
             self._shift = 0.0
 
     def improve(self) -> tuple[float, int]:
-        core = self.core
         self.note_movement()
-        run = sweeps.improve.sized(core.work)
-        state = core, self._chain, self.values, self._spare, self.choice, self.ceilings
-        parts = core.over_states(lambda a, b: run(*state, np.empty(self._batch, INDEX), a, b))
+        self._just_improved = True
+        run = improvement.improve.sized(self.core.work)
+        state = self.core, self._chain, self.values, self._spare, self.ceilings
+        parts = jit.in_threads(lambda share: run(*state, *share), self._improvers)
         return self._advance(parts), sum(part[2] for part in parts)
 
+    def sweep(self) -> float:
+        self._just_improved = False
+        state = self._chain, self.core.gamma, self.values, self._spare
+        parts = jit.in_threads(lambda span: self._follow(*state, *span), self._sweep_ranges)
+        return self._advance(parts)
+
+    def sweeps_reach(self, residual: float, goal: float) -> bool:
+        """Evaluate by sweeps, for as long as they promise to be the quickest way."""
+        history, goal = [residual], max(goal, math.ulp(0))
+        while history[-1] > goal and self._sweeps_pay(math.log10(history[-1] / goal)):
+            history.append(self.sweep())
+            if len(history) > 4:
+                self._rate = min((history[-1] / history[-4]) ** (1 / 3), 1)
+        return history[-1] <= goal
+
+    def _sweeps_pay(self, digits: float) -> bool:
+        if self._rate < 0.7:
+            return True
+        self.evaluator = self.evaluator or Evaluator(self.core, self._chain)
+        setting_up, each_digit = _NARROW_COST if self.evaluator.is_narrow else _WIDE_COST
+        return digits < -math.log10(self._rate) * (setting_up + each_digit * digits)
+
     def evaluate(self, residual: float, goal: float, final_goal: float) -> str:
-        """Bring the policy's residual down to `goal`, and name the means."""
-        if self._spreading_pays and not self._sweeps_pay and self._spread(final_goal):
+        """Bring the policy's residual down to `goal` where sweeps do not, and name the means."""
+        if self._spreading_pays and self._just_improved and self._spread(final_goal):
             return "local updates"
-        if self._sweeps_pay and self._sweep(residual, goal):
-            return "modified policy iteration"
         if not self.core.leak:
             self._keep_ending()
-        self._shift = 0.0
-        # A near-exact evaluation costs little more, and may leave only local work.
-        self.solver.correct(self.choice, self.values, min(goal / residual, 0.1))
-        return "sparse factorisation" if self.solver.factorises else "Krylov evaluation"
-
-    def _sweep(self, residual: float, goal: float) -> bool:
-        core = self.core
-        work = core.work * core.n_states / max(core.n_pairs, 1)
-        run = sweeps.follow.sized(work)
-        history = [residual]
-        while history[-1] > goal:
-            parts = core.over_states(
-                lambda a, b: run(self._chain, core.gamma, self.values, self._spare, a, b), work
-            )
-            history.append(self._advance(parts))
-            if len(history) > 4 and not history[-1] < _SLOW_RATE**3 * history[-4]:
-                self._sweeps_pay = False
-                return False
-        return True
+        self.evaluator = self.evaluator or Evaluator(self.core, self._chain)
+        self.evaluator.correct(self._chain, self.values, min(goal / residual, 0.1))
+        if self.sweep() > max(residual, 100 * final_goal):
+            self.evaluator.distrust()
+        return self.evaluator.method
 
     def _spread(self, goal: float) -> bool:
         unsettled = np.abs(self.values - self._spare) > goal / 2
-        if unsettled.sum() > _FEW * self.core.n_states:
+        if np.count_nonzero(unsettled) > _FEW * self.core.n_states:
             return False
         self._edges = self._edges or graph.arrivals(self.core, by_pair=False)
         self.values, self._spare, self._shift = self._spare, self.values, 0.0
@@ -109,14 +132,15 @@ class _Search:
 
     def _keep_ending(self) -> None:
         """At discount 1 only a policy that ends has equations that can be solved."""
-        trapped = graph.never_ending(self.core, self.choice)
+        choice = self._chain.pair
+        trapped = graph.never_ending(self.core, choice)
         if trapped.any():
             ending = graph.ending_choice(self.core) if self._ending is None else self._ending
-            self.choice[trapped] = ending[trapped]
-        self._ending = self.choice.copy()
+            self._chain = Chain.of(self.core, np.where(trapped, ending, choice))
+        self._ending = self._chain.pair.copy()
 
     def distrust_sweeps(self) -> None:
-        self._sweeps_pay = False
+        self._rate = 1.0
 
 
 def approximate(
@@ -126,18 +150,25 @@ def approximate(
 
     `relative` is the same goal as a share of a state's own value, for the methods that can use one.
     """
-    order = graph.acyclic_order(core)
+    follow.expect(30 * core.work)
+    links = Links.of(core)
+    order = acyclic_order(links)
     if order is not None:
         rounds.begin("one backward pass")
         values = core.fixed.copy()
         in_place.one_pass(core, order, values)
         return values, None
-    outwards = goals.solve_outwards(core, goal, relative) if start is None else None
+    outwards = goals.solve_outwards(core, links, goal, relative) if start is None else None
     search = _Search(core, *(outwards or ((core.fixed if start is None else start).copy(), None)))
     method = "modified policy iteration"
     if outwards:
         method = "sweeps outwards from the goal"
         search.distrust_sweeps()
+    elif start is None and core.leak:
+        # The first policy is already greedy, or nearly, so it needs no improving.
+        residual = search.sweep()
+        search.sweeps_reach(residual, max(goal, residual / 10))
+    renumber_at = cache(lambda: _when_to_renumber(links) if start is None else math.inf)
 
     best, stalls, taken = math.inf, 0, 0
     while True:
@@ -148,32 +179,26 @@ def approximate(
         best, stalls, taken = min(best, residual), stalls + stuck, taken + 1
         if not max(goal, floor) < residual < math.inf or stalls > _PATIENCE + taken // 2:
             break
-        if taken == 4 and start is None and search.solver.order is not None and _is_scattered(core):
-            return _renumbered(
-                core, search.solver.order, search.values, goal, relative, rounds
-            ), None
         # Evaluating further than the next improvement will undo is wasted.
-        share = switches / core.n_states if taken > 1 else 1.0
-        depth = min(math.sqrt(share) if search.solver.order is not None else share, 0.1, 0.8**taken)
-        method = search.evaluate(residual, max(goal / 2, floor, depth * residual), max(goal, floor))
+        share = switches / core.n_states
+        depth = min(math.sqrt(share) if search.evaluator else share, 0.1, 0.8**taken)
+        aim = max(goal, floor, depth * residual)
+        if search.sweeps_reach(residual, aim):
+            method = "modified policy iteration"
+        elif taken >= renumber_at():
+            local, position = core.reordered(order := banded_order(links))
+            values = search.values[order]
+            del search
+            return approximate(local, values, goal, relative, rounds)[0][position], None
+        else:
+            method = search.evaluate(residual, max(aim / 2, floor), max(goal, floor))
     search.centre()
     search.note_movement()
     return search.values, search.ceilings
 
 
-def _is_scattered(core: Core) -> bool:
-    """Whether the model outgrows the cache, and a state's successors are numbered far from it."""
-    if core.n_states < 20_000:
-        return False
-    states = np.arange(0, core.n_states, core.n_states // 500)
-    last = core.first_outcome[core.first_pair[states + 1]].astype(np.int64) - 1
-    return bool(np.median(np.abs(core.next_state[last] - states)) > core.n_states / 8)
-
-
-def _renumbered(
-    core: Core, order: Indices, values: Numbers, goal: float, relative: float, rounds: Rounds
-) -> Numbers:
-    """Go on in a copy that has neighbours side by side."""
-    position = np.argsort(order)
-    local, _ = core.merging(position, np.ones(core.n_pairs, dtype=bool))
-    return approximate(local, values[order], goal, relative, rounds)[0][position]
+def _when_to_renumber(links: Links) -> float:
+    """After how many slow iterations it pays to go on in a copy that has neighbours side by side."""
+    if len(links.begin) < _OUTGROWS_CACHE or not is_scattered(links) or not is_far_across(links):
+        return math.inf
+    return 4 if is_narrow(links) else 0  # Lines often need no more iterations than that.

@@ -126,7 +126,9 @@ def _is_close_enough(bound: float, tol: float, largest: float) -> bool:
     return widened(bound, largest) <= tol or bound <= 2 * EPSILON * largest
 
 
-def _could_be_sharper(core: Core, values: Numbers, proved: Proof, tol: float, largest: float) -> bool:
+def _could_be_sharper(
+    core: Core, values: Numbers, proved: Proof, tol: float, largest: float
+) -> bool:
     """Whether floats missed the tolerance, or large amounts may have cancelled into small values."""
     if 10 * core.work > _SPARE_FRACTIONS:
         return False

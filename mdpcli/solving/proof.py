@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mdpcli.jit import kernel
-from mdpcli.model.arrays import Mask, Numbers
+from mdpcli.model.arrays import Indices, Mask, Numbers
 from mdpcli.solving import graph
 from mdpcli.solving.backups import advantage, rounding
-from mdpcli.solving.core import Core
+from mdpcli.solving.core import AHEAD, Core, fetch_pair
 
 _WIDEST_TIE = 1e-6
 _NOISE = 64
@@ -27,6 +27,7 @@ class Ceilings(NamedTuple):
     q: Numbers
     drift: float
     peak: float
+    choice: Indices  # the pairs that are likely to be best
 
 
 class Advantages(NamedTuple):
@@ -53,6 +54,8 @@ def _advantages(
     for state in range(start, stop):
         best = scale = core.unit * 0
         found = False
+        if state + AHEAD < len(ceilings.choice):
+            fetch_pair(core, max(ceilings.choice[state + AHEAD], 0))
         for pair in range(core.first_pair[state], core.first_pair[state + 1]):
             if len(ceilings.q):
                 terms = core.size[pair] + ceilings.peak
@@ -83,8 +86,10 @@ def advantages(
     """Each pair's advantage, and the largest residual: as it is, and as a share of its scale."""
     sizes = core.n_pairs, core.n_pairs, core.n_states, core.n_states
     out = Advantages._make(np.empty(size, core.reward.dtype) for size in sizes)
-    run, known = _advantages.sized(3 * core.work), ceilings or Ceilings(np.empty(0), 0.0, 0.0)
-    parts = core.over_states(lambda a, b: run(core, values, known, out, a, b))
+    run = _advantages.sized(3 * core.work)
+    known = ceilings or Ceilings(np.empty(0), 0.0, 0.0, np.empty(0, np.int64))
+    work = core.work if ceilings is None else 4 * core.n_pairs + 2 * core.policy_work
+    parts = core.over_states(lambda a, b: run(core, values, known, out, a, b), work)
     return out, max(part[0] for part in parts), max(part[1] for part in parts)
 
 

@@ -34,7 +34,9 @@ class StoppingRule:
         size = np.minimum(size, 1e300).astype(float)
         relative = np.where(size > 10 * truth.bound, RELATIVE_TO_TOL * size, 1)
         self._allowed = np.maximum(0.9 * options.tol * np.minimum(relative, 1), 4e-16 * size)
-        self._grain = 8 * repair.core.unit * size.max()  # Rounding may keep values swinging by this.
+        self._grain = (
+            8 * repair.core.unit * size.max()
+        )  # Rounding may keep values swinging by this.
         self._policies: set[int] = set()
         self._held: tuple[Indices | None, int] = (None, 0)
         self._last_excess = math.inf

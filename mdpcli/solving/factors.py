@@ -1,0 +1,222 @@
+"""A large policy's values by a factorisation: an incomplete one with BiCGSTAB, or a full one."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mdpcli import messages
+from mdpcli.jit import helper, kernel, prefetch, unsigned
+from mdpcli.model.arrays import INDEX, Indices, Numbers
+from mdpcli.solving.chain import Chain
+from mdpcli.solving.core import Core
+from mdpcli.solving.krylov import bicgstab
+
+_LONGEST_ROW_SEARCHED = 8
+
+
+class _Triangle(NamedTuple):
+    first: Indices
+    column: Indices
+    weight: Numbers
+
+
+class _System(NamedTuple):
+    """(diagonal - lower - upper) x = residual, each row divided by its incomplete pivot."""
+
+    lower: _Triangle
+    upper: _Triangle
+    diagonal: Numbers
+    residual: Numbers
+
+
+@helper()
+def _returning(upper: _Triangle, column: int, row: int) -> float:
+    """The weight with which an earlier row leads straight back to this one."""
+    weight, entry, last = 0.0, upper.first[column] + 0, upper.first[column + 1]
+    if last - entry <= _LONGEST_ROW_SEARCHED:
+        while entry != last:
+            weight += upper.weight[entry] if upper.column[entry] == row else 0.0
+            entry = unsigned(entry + 1)
+    return weight
+
+
+@helper()
+def _scale_row(triangle: _Triangle, row: int, last: int, factor: float) -> None:
+    triangle.first[row + 1], entry = last, triangle.first[row] + 0
+    while entry != last:
+        triangle.weight[entry] *= factor
+        entry = unsigned(entry + 1)
+
+
+@kernel(takes_fractions=False)
+def _assemble(
+    core: Core, chain: Chain, values: Numbers, order: Indices, position: Indices, system: _System
+) -> tuple[float, int]:
+    """Returns the largest residual, and the last row that an earlier one depends on."""
+    lower, upper = system.lower, system.upper
+    for row in range(len(order)):
+        position[order[row]] = row
+    n_lower = n_upper = last_needed = 0
+    largest = 0.0
+    for row in range(len(order)):
+        if row + 16 < len(order):
+            prefetch(chain.first, order[row + 16])
+            prefetch(chain.last, order[row + 16])
+            prefetch(chain.next_state, chain.first[order[row + 8]])
+            prefetch(chain.probability, chain.first[order[row + 8]])
+        state = order[row]
+        here, outcome, last = values[state], chain.first[state] + 0, chain.last[state]
+        diagonal, returning = core.leak if outcome != last else 1.0, 0.0
+        # In differences, which keep their digits where values are large and close together.
+        residual = chain.reward[state] - diagonal * here
+        while outcome != last:
+            column = position[chain.next_state[outcome]]
+            weight = core.gamma * chain.probability[outcome]
+            residual += weight * (values[chain.next_state[outcome]] - here)
+            if column > row:
+                upper.column[n_upper], upper.weight[n_upper] = column, weight
+                n_upper, diagonal = unsigned(n_upper + 1), diagonal + weight
+                last_needed = max(last_needed, column)
+            elif column < row:
+                lower.column[n_lower], lower.weight[n_lower] = column, weight
+                n_lower, diagonal = unsigned(n_lower + 1), diagonal + weight
+                returning += weight * _returning(upper, column, row)
+            outcome = unsigned(outcome + 1)
+        factor = 1 / max(diagonal - returning, 1e-14 * diagonal, 1e-300)
+        _scale_row(lower, row, n_lower, factor)
+        _scale_row(upper, row, n_upper, factor)
+        system.diagonal[row], system.residual[row] = diagonal * factor, residual * factor
+        largest = max(largest, abs(residual * factor))
+    return largest, last_needed
+
+
+@helper()
+def _row_sum(triangle: _Triangle, row: int, total: float, vector: Numbers) -> float:
+    entry, last = triangle.first[row] + 0, triangle.first[row + 1]
+    while entry != last:
+        total += triangle.weight[entry] * vector[triangle.column[entry]]
+        entry = unsigned(entry + 1)
+    return total
+
+
+@kernel(takes_fractions=False)
+def _substitute(triangle: _Triangle, backwards: bool, start: int, vector: Numbers) -> None:
+    """Solve (I - triangle) x = vector, in place, from row `start` on."""
+    count = len(vector)
+    for step in range(start, count):
+        row = unsigned(count - 1 - step if backwards else step)
+        vector[row] = _row_sum(triangle, row, vector[row], vector)
+
+
+@kernel(takes_fractions=False)
+def _apply(
+    system: _System, vector: Numbers, other: Numbers, out: Numbers, ahead: Numbers, behind: Numbers
+) -> tuple[float, float]:
+    """The preconditioned matrix times `vector`, at the price of one product (Eisenstat's trick).
+
+    Returns the result's dot products with `other` and with itself.
+    """
+    count = len(vector)
+    for step in range(count):
+        row = unsigned(count - 1 - step)
+        ahead[row] = _row_sum(system.upper, row, vector[row], ahead)
+    across = square = 0.0
+    for row in range(count):
+        start = vector[row] + (system.diagonal[row] - 2) * ahead[row]
+        behind[row] = _row_sum(system.lower, row, start, behind)
+        out[row] = result = behind[row] + ahead[row]
+        across, square = across + result * other[row], square + result * result
+    return across, square
+
+
+@kernel(takes_fractions=False)
+def _add_in_order(values: Numbers, order: Indices, scale: float, step: Numbers) -> None:
+    for row in range(len(order)):
+        values[order[row]] += scale * step[row]
+
+
+class Factors:
+    """Corrects one policy's values after another, in the same memory."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._system: _System | None = None
+
+    def _room_for(self, entries: int) -> _System:
+        """The last system's arrays if they will do: touching new memory costs as much as filling it."""
+        if self._system is None or len(self._system.lower.column) < entries:
+            count, room = self._core.n_states, entries + entries // 8
+            lower, upper = (
+                _Triangle(np.zeros(count + 1, INDEX), np.empty(room, INDEX), np.empty(room))
+                for _ in range(2)
+            )
+            self._system = _System(lower, upper, np.empty(count), np.empty(count))
+        return self._system
+
+    def correct(
+        self, chain: Chain, values: Numbers, order: Indices, reduction: float, limit: int | None
+    ) -> bool:
+        """Move `values` towards the policy's own, until the residual is `reduction` of what it was.
+
+        False if `limit` iterations are too few. With no limit, the factorisation is a full one.
+        """
+        count, entries = len(values), int((chain.last - chain.first).sum())
+        system, position = self._room_for(entries), np.empty_like(order)
+        assemble = _assemble.sized(4 * entries)
+        scale, last_needed = assemble(self._core, chain, values, order, position, system)
+        if not 0 < scale < math.inf:
+            return True
+        step = system.residual
+        step /= scale  # Dot products square the numbers.
+        # Past the last row that an earlier one depends on, substitution alone is exact.
+        cyclic = last_needed + 1
+        head = system._replace(diagonal=system.diagonal[:cyclic], residual=step[:cyclic])
+        work = entries * cyclic // count + cyclic
+        solved = _factorised(head) if limit is None else _iterated(head, reduction, limit, work)
+        if solved is None:
+            return False
+        step[:cyclic] = solved
+        _substitute.sized(entries)(system.lower, False, cyclic, step)
+        _add_in_order.sized(count)(values, order, scale, step)
+        return True
+
+
+def _iterated(system: _System, goal: float, limit: int, work: int) -> Numbers | None:
+    substitute, apply = _substitute.sized(work), _apply.sized(work)
+    residual = system.residual.copy()
+    substitute(system.lower, False, 0, residual)
+    scratch = np.empty(len(residual)), np.empty(len(residual))
+
+    def product(vector: Numbers, other: Numbers, out: Numbers) -> tuple[float, float]:
+        return apply(system, vector, other, out, *scratch)
+
+    solution = bicgstab(product, residual, goal, limit)
+    if solution is not None:
+        substitute(system.upper, True, 0, solution)
+    return solution
+
+
+def _factorised(system: _System) -> Numbers:
+    from scipy import sparse
+    from scipy.sparse.linalg import splu
+
+    messages.progress("Factorising a policy's equations")
+    count = len(system.diagonal)
+    matrix = sparse.diags_array(system.diagonal).tocsr()
+    for offsets, column, weight in (system.lower, system.upper):
+        first = offsets[: count + 1]
+        entries = (
+            weight[: first[-1]],
+            column[: first[-1]].astype(np.int32),
+            first.astype(np.int32),
+        )
+        matrix = matrix - sparse.csr_array(entries, shape=(count, count))
+    try:
+        # The diagonal dominates, so no pivoting is needed, and a symmetric ordering fills least.
+        factors = splu(
+            matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        )
+    except RuntimeError:  # Singular in floats: the proof will turn these values down.
+        return np.full(count, np.nan)
+    return np.asarray(factors.solve(system.residual))
