@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from mdpcli.api.inputs import StrategyLike, setting, strategy_from
-from mdpcli.api.problem import Parameters, Problem, load
+from mdpcli.api.problem import Parameters, Problem, load, own_flags
 from mdpcli.errors import (
     MdpError,
     NoAnswer,
@@ -51,8 +51,7 @@ def belief(
     set: Parameters = None,
 ) -> Beliefs:
     """Track where the state may be. An impossible history raises `NoAnswer`."""
-    hidden = ("problem", "discount", "horizon", "set")
-    settings = {key: value for key, value in locals().items() if key not in (*hidden, "hidden")}
+    settings = own_flags(locals())
     _check(settings)
     model = load(problem, discount=discount, horizon=horizon, set=set, start=start, exact=exact)
     strategy = None if policy is None else strategy_from(policy, model)

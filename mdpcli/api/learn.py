@@ -14,7 +14,7 @@ from mdpcli.api.learn_flags import (
     checked,
     configured,
 )
-from mdpcli.api.problem import Parameters, Problem, load, remark_on_sensor
+from mdpcli.api.problem import Parameters, Problem, load, own_flags, remark_on_sensor
 from mdpcli.errors import InputError, NoAnswer, in_file
 from mdpcli.formats.episodes import RowSource, read_episodes
 from mdpcli.formats.numbers import NumberReader, Written
@@ -84,8 +84,8 @@ def _result(
 ) -> Learning:
     shown = {key: setting(flags[key]) for key in ("policy", "replay", "initial_values")}
     shown["initial_values"] = shown["initial_values"] or 0
-    hidden = ("problem", "discount", "horizon", "set", "jobs")
-    settings = {key: value for key, value in (flags | shown).items() if key not in hidden}
+    settings = own_flags(flags | shown)
+    settings.pop("jobs", None)  # The output must not depend on it.
     target = None if flags["algo"] in ("q", "double-q") else policy
     return Learning(model, settings, target, has_truth)
 

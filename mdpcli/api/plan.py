@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpcli import messages
 from mdpcli.api.inputs import positive
-from mdpcli.api.problem import Parameters, Problem, load
+from mdpcli.api.problem import Parameters, Problem, load, own_flags
 from mdpcli.errors import InputError, in_file, refuse_clashes, require_at_least, require_choice
 from mdpcli.formats.numbers import NumberReader, Written
 from mdpcli.model.arrays import Mask
@@ -43,9 +43,7 @@ def plan(
 
     Returns a `Plan`; or with `backproject`, just the `Backprojections` of the targets.
     """
-    settings = {
-        k: v for k, v in locals().items() if k not in ("problem", "discount", "horizon", "set")
-    }
+    settings = own_flags(locals())
     require_choice("--goal", goal, get_args(Goal))
     require_choice("--mode", mode, ("bayes", "set"))
     require_at_least("--memory", memory, 0)

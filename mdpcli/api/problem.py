@@ -17,6 +17,14 @@ Problem: TypeAlias = Model | str | os.PathLike[str]
 """A model, or a path, `-`, `example:NAME` or `gym:ID`."""
 Parameters: TypeAlias = Mapping[str, Written] | None
 
+OVERRIDES = "discount", "horizon", "set"
+"""The flags with which every command may change its problem."""
+
+
+def own_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's settings: its flags, less those that say which problem it is about."""
+    return {flag: value for flag, value in flags.items() if flag not in ("problem", *OVERRIDES)}
+
 
 def load(
     problem: Problem,

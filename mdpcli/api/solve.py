@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from mdpcli import messages
 from mdpcli.api.inputs import PolicyLike, ValuesLike, policy_from, positive, setting, values_from
-from mdpcli.api.problem import Parameters, Problem, load, remark_on_sensor
+from mdpcli.api.problem import Parameters, Problem, load, own_flags, remark_on_sensor
 from mdpcli.errors import InputError, NoAnswer, in_file, require_at_least, require_choice, spelt
 from mdpcli.formats.numbers import Written
 from mdpcli.model.model import Model
@@ -156,8 +156,7 @@ def _prepared(model: Model, flags: dict[str, Any]) -> tuple[Options, dict[str, A
         "initial_values": 0 if values is None else setting(values),
         "initial_policy": setting(policy),
     }
-    reported = (flag for flag in flags if flag not in ("problem", "discount", "horizon", "set"))
-    return options, {flag: used.get(flag, flags[flag]) for flag in reported}
+    return options, {flag: used.get(flag, given) for flag, given in own_flags(flags).items()}
 
 
 def _finished(solution: Solution, options: Options) -> Solution:

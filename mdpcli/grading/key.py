@@ -31,12 +31,7 @@ class Key(Result):
                     yield *(*keys, "", "")[:3], item
 
         found = [row for id, answer in self.answers.items() for row in rows((id,), answer)]
-        return Table(
-            "",
-            dict(
-                zip(("question", "state", "action", "value"), zip(*found, strict=True), strict=True)
-            ),
-        )
+        return Table.of_rows(("question", "state", "action", "value"), found)
 
     def sections(self, view: View) -> list[Section]:
         return [Note(line) for line in self.render().decode().splitlines()]

@@ -22,6 +22,10 @@ class Table(NamedTuple):
     columns: dict[str, Cells]
     bars: tuple[str, ...] = ()  # columns of shares, which a terminal also draws as bars
 
+    @staticmethod
+    def of_rows(titles: Sequence[str], rows: Sequence[Sequence[Any]]) -> "Table":
+        return Table("", {title: [row[n] for row in rows] for n, title in enumerate(titles)})
+
 
 class Cell(NamedTuple):
     lines: tuple[str, ...]

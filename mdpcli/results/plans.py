@@ -135,12 +135,7 @@ class Plan(Result):
             for node, entry in enumerate(self._graph.nodes())
             for seen, target in entry["next"].items() or [("", "")]
         ]
-        return Table(
-            "",
-            dict(
-                zip(("node", "action", "observation", "next"), zip(*rows, strict=True), strict=True)
-            ),
-        )
+        return Table.of_rows(("node", "action", "observation", "next"), rows)
 
     def render(self, format: str = "table", digits: int | None = None) -> bytes:
         return self._graph.dot() if format == "dot" else super().render(format, digits)

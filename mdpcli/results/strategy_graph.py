@@ -37,21 +37,12 @@ class StrategyGraph:
         known = self._knowledge and self._knowledge(node)
         if known is None:
             return {}
-        if isinstance(known, np.ndarray) or self._sets:
-            return {
-                "states": self._planned_in.states.take(
-                    known if isinstance(known, np.ndarray) else known.states
-                )
-            }
-        return {
-            "belief": dict(
-                zip(
-                    self._planned_in.states.take(known.states),
-                    known.probability.tolist(),
-                    strict=True,
-                )
-            )
-        }
+        if isinstance(known, np.ndarray):
+            return {"states": self._planned_in.states.take(known)}
+        names = self._planned_in.states.take(known.states)
+        if self._sets:
+            return {"states": names}
+        return {"belief": dict(zip(names, known.probability.tolist(), strict=True))}
 
     def _claim(self, node: int) -> int:
         return NO_CLAIM if self.strategy.claim is None else int(self.strategy.claim[node])
@@ -71,10 +62,9 @@ class StrategyGraph:
                 **self._known(node),
             }
             entry |= {"observe": True} if action == LOOK else {}
-            entry |= {"goal": True} if self._claim(node) != NO_CLAIM else {}
-            yield entry | (
-                {"state": self.model.states[self._claim(node)]} if self._claim(node) >= 0 else {}
-            )
+            claim = self._claim(node)
+            entry |= {"goal": True} if claim != NO_CLAIM else {}
+            yield entry | ({"state": self.model.states[claim]} if claim >= 0 else {})
 
     def dot(self) -> bytes:
         statements = ["node [shape=box]"]

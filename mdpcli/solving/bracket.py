@@ -58,7 +58,7 @@ def bracket(core: Core, wanted: float, solve: Solve) -> tuple[Numbers, proof.Pro
         tolled = core.but(reward=core.reward - toll, size=core.size + toll)
         floor = solve(tolled, None if share == _TOLLS[0] else floor, toll / 8)
         scale = max(scale, float(np.abs(floor).max()))
-    found, residual, share = proof.advantages(core, floor)
+    found, residual, relative = proof.advantages(core, floor)
     sure_gain = found.gain - proof.errors(core, found)
     listed = sure_gain > toll / 2
     stranded = ~core.any_pair(listed) & ~core.is_terminal
@@ -74,7 +74,7 @@ def bracket(core: Core, wanted: float, solve: Solve) -> tuple[Numbers, proof.Pro
         if gap > max(wanted, _MOST_TOLLS_PAID * toll):
             break
         if settled and not (above.gain + proof.errors(core, above) > 0).any():
-            return floor, proof.Proof(listed, gap, residual, share, found.scale, 0)
+            return floor, proof.Proof(listed, gap, residual, relative, found.scale, 0)
         near |= above.gain > -2 * gap - toll
         work += 0 if settled else sweeps * core.work
         messages.progress(f"Proving the bound, now {gap:.1e}")

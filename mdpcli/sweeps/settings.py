@@ -6,7 +6,7 @@ from typing import Any
 
 import mdpcli
 from mdpcli.api.keywords import FILE_KEYWORDS, keyword_for, keywords_of, typed
-from mdpcli.api.problem import Problem, load
+from mdpcli.api.problem import OVERRIDES, Problem, load
 from mdpcli.errors import InputError, in_file, quoted, suggestion
 from mdpcli.formats import files
 from mdpcli.formats.numbers import fraction, plain_number
@@ -43,7 +43,7 @@ class Planner:
     def __init__(self, command: str, problem: Problem, fixed: Mapping[str, Any]) -> None:
         self._command, self._function = command, getattr(mdpcli, command)
         self._fixed = dict(fixed)
-        overrides = {key: self._fixed.pop(key, None) for key in ("discount", "horizon", "set")}
+        overrides = {key: self._fixed.pop(key, None) for key in OVERRIDES}
         with files.recording() as self._contents:
             self.model = load(problem, **overrides)
         self._variant: tuple[dict[str, str], Model] = {}, self.model

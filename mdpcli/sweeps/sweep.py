@@ -8,7 +8,7 @@ from typing import Any, Literal
 from mdpcli import messages
 from mdpcli.api.inputs import setting
 from mdpcli.api.keywords import keyword_for
-from mdpcli.api.problem import Problem
+from mdpcli.api.problem import Problem, own_flags
 from mdpcli.errors import (
     InputError,
     NoAnswer,
@@ -50,11 +50,7 @@ def sweep(
         }
     )
     planner = Planner(command, problem, fixed)
-    flags = {
-        key: setting(value)
-        for key, value in fixed.items()
-        if key not in ("discount", "horizon", "set")
-    }
+    flags = {key: setting(value) for key, value in own_flags(fixed).items()}
     settings = {"command": command, "switches": switches, "by_state": by_state, **flags}
     with runner(jobs, cluster) as run:
         if switches:
