@@ -68,6 +68,12 @@ def test_users_text_stays_text(mdp, write):
     )
 
 
+def test_latex_needs_no_greek_font_and_joins_no_signs(mdp, write):
+    problem = {"discount": 0.5, "transitions": {"θ--Ω": {"?`": "θ--Ω"}}}
+    out = mdp(f"solve {write('greek.json', json.dumps(problem))} --format latex").out
+    assert r"$\theta$-{}-$\Omega$ & 0 & ?{}`" in out
+
+
 def test_a_notebook_gets_a_table():
     assert "<td" in mdpcli.solve("example:racing")._repr_html_()
 

@@ -85,6 +85,18 @@ class Markdown(Writer):
         return "\n".join([fence, *lines, fence])
 
 
+_GREEK_NAMES = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
+    "sigma tau upsilon varphi chi psi omega A B Gamma Delta E Z H Theta I K Lambda M N Xi O Pi P "
+    "Sigma T Upsilon Phi X Psi Omega"
+)
+# pdfLaTeX has no Greek in text. A letter that looks like a Latin one has no command.
+_GREEK = {
+    letter: f"\\{name}" if len(name) > 1 else name
+    for letter, name in zip(
+        "αβγδεζηθικλμνξοπρςστυφχψωΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ", _GREEK_NAMES.split(), strict=True
+    )
+}
 _MATH = {
     "↑": r"\uparrow",
     "↓": r"\downarrow",
@@ -100,12 +112,9 @@ _MATH = {
     "±": r"\pm",
     "·": r"\cdot",
     "●": r"\bullet",
-    "γ": r"\gamma",
-    "δ": r"\delta",
-    "λ": r"\lambda",
-    "ε": r"\varepsilon",
-    "π": r"\pi",
+    **_GREEK,
 }
+_LIGATURE = re.compile(r"([-`',])(?=\1)|[!?](?=`)")
 _LATEX = str.maketrans(
     {
         **{special: "\\" + special for special in "&%$#_{}"},
@@ -128,7 +137,7 @@ class Latex(Writer):
     """Needs no package."""
 
     def escape(self, text: str) -> str:
-        return text.translate(_LATEX)
+        return _LIGATURE.sub(r"\g<0>{}", text.translate(_LATEX))
 
     def paragraph(self, text: str, is_title: bool) -> str:
         return rf"\noindent\textbf{{{text}}}" if is_title else rf"\noindent {text}"

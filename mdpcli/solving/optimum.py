@@ -75,7 +75,7 @@ def optimum(task: Task, tol: float, rounds: Rounds, starter: Starter | None = No
         repaired.lift_values(values), repaired.lift_pairs(proved.optimal), bound, repaired
     )
     useless = not bound <= max(tol, 1e-4 * largest) or largest == math.inf
-    if useless or _could_be_sharper(core, values, proved, tol, largest):
+    if useless or _could_be_sharper(repaired.core, values, proved, tol, largest):
         allowance = Allowance(_NEEDED_FRACTIONS if useless else _SPARE_FRACTIONS)
         try:
             allowance.spend(10 * core.work)
@@ -136,10 +136,11 @@ def _could_be_sharper(
         return True
     amounts = np.concatenate([core.reward, core.fixed])
     cancels = amounts.min() < 0 < amounts.max() or (np.abs(core.reward) < core.size / 2).any()
-    tied = proved.optimal.sum() > (~core.is_terminal).sum()
-    # A tie that is false by less than floats can show matters where a value is as small as that.
-    sizes = np.abs(values) if tied and direct.suits(core) else proved.scale
-    smallest = sizes[proved.scale > 0].min(initial=math.inf)
+    sizes = proved.scale[proved.scale > 0]
+    if direct.suits(core) and proved.optimal.sum() > (~core.is_terminal).sum():
+        # A tie that is false by less than floats can show matters where a value is as small.
+        sizes = np.abs(values[~core.is_terminal])
+    smallest = sizes.min(initial=math.inf)
     return bool(cancels and proved.bound > RELATIVE_TO_TOL * tol * smallest)
 
 
