@@ -5,11 +5,15 @@ The agent improves its policy against that answer until nothing is better.
 """
 
 import math
+from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from mdpcli.errors import NoAnswer
 from mdpcli.model.arrays import (
+    EPSILON,
     INDEX,
     Indices,
     Numbers,
@@ -29,17 +33,21 @@ from mdpcli.solving.rounds import Rounds
 _METHOD = "strategy iteration"
 _SWEEPS_BETWEEN = 50
 _WORTH_FRACTIONS = 2000
+_WHOLE_IN_FLOATS = 2**48
 
 
 def worst_case(task: Task, tol: float, rounds: Rounds) -> Optimum:
     core = task.core
     if not core.leak:
-        if guarantees.every_step_costs(core):
+        if guarantees.every_cycle_costs(core):
             rounds.begin("shortest guaranteed paths")
             found = guarantees.shortest(core)
-        elif core.exact:
-            return _undiscounted(core, rounds)
-        else:
+        elif (order := guarantees.order_without_cycles(core)) is not None:
+            rounds.begin("one backward pass")
+            found = guarantees.backwards(core, order)
+        elif core.exact or not (core.work <= _WORTH_FRACTIONS or guarantees.can_gain(core)):
+            found = _undiscounted(core, rounds)
+        else:  # The sign of a cycle may hang on digits that floats have lost.
             return in_floats(_undiscounted(task.exactly().core, rounds))
     else:
         found = _discounted(core, tol, rounds)
@@ -63,6 +71,7 @@ def _natures_reply(core: Core, choice: Indices, tol: float) -> Optimum:
         size=np.abs(taken.outcome_reward),
         fixed=-taken.fixed,
         worst=False,
+        unit=taken.unit if core.exact else EPSILON,
     )
     reply = optimum(Task(nature, nature.from_decimals), tol, Rounds())
     return Optimum(0 - reply.values, reply.optimal, reply.bound)
@@ -95,34 +104,72 @@ def _discounted(core: Core, tol: float, rounds: Rounds) -> Optimum:
     return Optimum(values, backup.tied, widened(bound, float(np.abs(values).max())))
 
 
-def _undiscounted(core: Core, rounds: Rounds) -> Optimum:
-    """In fractions. A cycle that swings for ever has no total, so it is made to lose a little."""
-    amounts = np.concatenate([core.outcome_reward, core.fixed])
-    grain = number(1, True) / math.lcm(*(amount.denominator for amount in amounts))
-    toll = grain / (8 * (core.n_states + 1))
-    tolls = toll * (core.outcome_reward != 0).astype(object)
-    values, choice = _strategy_iteration(
-        core.but(outcome_reward=core.outcome_reward - tolls), rounds
-    )
+def _in_whole_numbers(core: Core, step: int) -> tuple[Core, int]:
+    """The game with each amount a multiple of `step`, and the factor that made it so.
+
+    A large game is in floats if they can hold all of its sums exactly, and else in fractions.
+    """
+    amounts = {a: number(a, True) for a in {*core.outcome_reward.tolist(), *core.fixed.tolist()}}
+    scale = step * math.lcm(*(amount.denominator for amount in amounts.values()))
+    fits = max(map(abs, amounts.values())) * scale * 16 * (core.n_states + 2) < _WHOLE_IN_FLOATS
+    if fits and core.work > _WORTH_FRACTIONS:
+        game = (core.in_floats() if core.exact else core).but(unit=0.0)
+    else:
+        game = core if core.exact else core.from_decimals()
+    scaled = {given: number(amount * scale, game.exact) for given, amount in amounts.items()}
+    arrays = {
+        name: np.array([scaled[a] for a in getattr(core, name).tolist()], game.fixed.dtype)
+        for name in ("outcome_reward", "fixed")
+    }
+    return game.but(**arrays), scale
+
+
+def _rounded(values: Numbers, step: int) -> Numbers:
     is_finite = finite(values)
-    values[is_finite] = [round(value / grain) * grain for value in values[is_finite]]
+    values[is_finite] -= (values[is_finite] + step // 2) % step - step // 2
+    return values
+
+
+def _undiscounted(core: Core, rounds: Rounds) -> Optimum:
+    """Exactly. A cycle that swings for ever has no total, so it is made to lose a little."""
+    step = 8 * (core.n_states + 1)
+    game, scale = _in_whole_numbers(core, step)
+    tolls = (game.outcome_reward != 0).astype(game.fixed.dtype)
+    values, choice = _strategy_iteration(
+        game.but(outcome_reward=game.outcome_reward - tolls), rounds
+    )
+    values = _rounded(values, step)
     lost = np.asarray(values == -math.inf, dtype=bool)
-    if lost.any() and (core.outcome_reward > 0).any():
-        helped = core.but(outcome_reward=core.outcome_reward + tolls)
+    if lost.any() and guarantees.can_gain(game):
+        helped = game.but(outcome_reward=game.outcome_reward + tolls)
         swinging = lost & (_strategy_iteration(helped, rounds)[0] != -math.inf)
         if swinging.any():
             raise NoTotal(swinging)
-    return Optimum(values, guarantees.safe_ties(core, values, choice), core.unit)
+    optimal, is_finite = guarantees.safe_ties(game, values, choice), finite(values)
+    values = values.astype(object)
+    values[is_finite] = [Fraction(int(value), scale) for value in values[is_finite]]
+    found = Optimum(values, optimal, Fraction(0))
+    if core.exact:
+        return found
+    # The amounts were floats. With no gains on the way, only those at the end can cancel.
+    ends = np.abs(core.outcome_reward).max(initial=0) + np.abs(core.fixed).max()
+    found = in_floats(found)
+    return replace(found, bound=2 * found.bound + 8 * EPSILON * ends)
 
 
 def _strategy_iteration(core: Core, rounds: Rounds) -> tuple[Numbers, Indices]:
     """The agent starts by giving up everywhere, at a loss worse than any finite value."""
-    ruin: Any = 8 * (core.n_states + 1) * (np.abs([*core.outcome_reward, *core.fixed]).max() + 1)
+    ruin: Any = (
+        8 * (core.n_states + 1) * (np.abs(np.append(core.outcome_reward, core.fixed)).max() + 1)
+    )
     game, origin = core.with_stops(~core.is_terminal, -ruin)
     choice = np.where(game.is_terminal, -1, game.first_pair[1:].astype(int) - 1)
     while True:
         rounds.begin(_METHOD)
-        values = _natures_reply(game, choice, 0).values
+        reply = _natures_reply(game, choice, 0.01)
+        if not reply.bound < 0.5:
+            raise NoAnswer("float64 is too coarse to settle this game; use a discount just below 1")
+        values = reply.values if game.exact else np.rint(reply.values)
         improved = _looked_ahead(game, values, choice)
         if np.array_equal(improved, choice):
             improved = _into_free_loops(game, values, choice)

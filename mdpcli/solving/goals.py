@@ -65,10 +65,8 @@ def _off_plateau(core: Core, goals: Mask, values: Numbers, plateau: float) -> tu
     return _owners(core, np.flatnonzero(excess < -noise)) & ~goals, False
 
 
-def solve_outwards(
-    core: Core, links: Links, residual: float, relative: float
-) -> tuple[Numbers, graph.Arrivals] | None:
-    """Values that are near the optimum, if the model suits this method; and its reversed edges."""
+def plan(core: Core, links: Links) -> tuple[Numbers, in_place.Route, graph.Arrivals] | None:
+    """If the model suits this method: first values, the route, and the reversed edges."""
     # Undiscounted, every policy that matters heads for a goal, however near the goals are.
     if core.leak and not is_far_across(links):
         return None
@@ -98,5 +96,4 @@ def solve_outwards(
     start = min(values.min(), 0) + steps * min(core.reward.min(), 0)
     values[~goals] = start if attract or plateau is None else plateau / core.leak
     stride = max(_LEVELS_PER_STRIDE * core.n_states // levels, core.n_states // 2000, 16)
-    in_place.slide_window(core, order, values, stride, residual / 4, relative)
-    return values, edges
+    return values, in_place.Route(order, stride), edges

@@ -6,19 +6,39 @@ import math
 import numpy as np
 
 from mdpcli.jit import kernel
-from mdpcli.model.arrays import Indices, Mask, Numbers, filled, finite, offsets_from, owners
+from mdpcli.model.arrays import INDEX, Indices, Mask, Numbers, filled, finite, offsets_from, owners
 from mdpcli.solving import graph
 from mdpcli.solving.backups import sweep
 from mdpcli.solving.core import Core
-from mdpcli.solving.links import Links, search
-from mdpcli.solving.optimum import Optimum, widened
+from mdpcli.solving.links import Links, acyclic_order, search
+from mdpcli.solving.optimum import Optimum, too_large, widened
 
 
-def every_step_costs(core: Core) -> bool:
-    """Whether each step that does not end the run has a cost that rounding cannot hide."""
+def _along(core: Core, outcomes: Mask) -> Links:
+    first_outcome = offsets_from(outcomes)[core.first_outcome]
+    return Links.of(core.but(first_outcome=first_outcome, next_state=core.next_state[outcomes]))
+
+
+def _successors_first(links: Links) -> Indices | None:
+    """None if there is any cycle, even a self-loop."""
+    source = np.repeat(np.arange(len(links.begin), dtype=INDEX), links.end - links.begin)
+    return None if (source == links.target).any() else acyclic_order(links)
+
+
+def order_without_cycles(core: Core) -> Indices | None:
+    return _successors_first(Links.of(core))
+
+
+def can_gain(core: Core) -> bool:
+    """Whether a step that does not end the run can have a reward."""
+    return bool((core.outcome_reward[~core.is_terminal[core.next_state]] > 0).any())
+
+
+def every_cycle_costs(core: Core) -> bool:
+    """Whether no step gains, and each cycle has a cost that rounding cannot hide."""
     amounts = np.abs(core.outcome_reward).max(initial=0) * core.n_states + np.abs(core.fixed).max()
-    going_on = core.outcome_reward[~core.is_terminal[core.next_state]]
-    return bool((going_on < -1000 * core.unit * amounts).all())
+    cheap = np.asarray(core.outcome_reward >= -1000 * core.unit * amounts, dtype=bool)
+    return not can_gain(core) and _successors_first(_along(core, cheap)) is not None
 
 
 @kernel(allocates=True)
@@ -63,12 +83,25 @@ def _dijkstra(
 
 
 def shortest(core: Core) -> Optimum:
-    """The best guaranteed totals, where every step costs."""
+    """The best guaranteed totals, where every cycle costs."""
     values = np.where(core.is_terminal, core.fixed, -math.inf)
     noise = filled(core.n_states, 0, core.exact)
     waiting = np.diff(core.first_outcome).astype(np.int64)
     owner = core.pair_state.astype(np.int64)
     _dijkstra.sized(4 * core.work)(core, graph.arrivals(core, True), owner, waiting, values, noise)
+    return _with_ties(core, values, noise)
+
+
+def backwards(core: Core, order: Indices) -> Optimum:
+    """The best guaranteed totals, where `order` puts each state after its successors."""
+    ordered, position = core.reordered(order)
+    backup, _ = sweep(ordered, ordered.fixed, in_place=True)
+    if not finite(backup.values).all():
+        raise too_large()
+    return _with_ties(core, backup.values[position], backup.noise[position])
+
+
+def _with_ties(core: Core, values: Numbers, noise: Numbers) -> Optimum:
     bound = noise.max()
     if not core.exact:
         bound = widened(bound, np.abs(values[finite(values)]).max(initial=0))
@@ -86,11 +119,7 @@ def safe_ties(core: Core, values: Numbers, choice: Indices) -> Mask:
     tight = core.outcome_reward + values[core.next_state] == values[source]
     tight = np.asarray(tight & tied[pair_of] & finite(values)[source], dtype=bool)
 
-    def along(outcomes: Mask) -> Core:
-        first_outcome = offsets_from(outcomes)[core.first_outcome]
-        return core.but(first_outcome=first_outcome, next_state=core.next_state[outcomes])
-
-    component = search(Links.of(along(tight))).component
+    component = search(_along(core, tight)).component
     circling = tight & (component[source] == component[core.next_state])
     harmful = circling & ((core.outcome_reward != 0) | (values[source] > 0))
     circling &= np.isin(component[source], component[source[harmful]])

@@ -1,7 +1,7 @@
 """Gauss-Seidel updates in an order that suits the graph: one pass, a worklist, or a window."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -162,14 +162,21 @@ def _sweep_window(
     return moving
 
 
+class Route(NamedTuple):
+    """The states outwards from a goal, and how many the window takes in at each step."""
+
+    order: Indices
+    stride: int
+
+
 def slide_window(
-    core: Core, order: Indices, values: Numbers, stride: int, threshold: float, relative: float
+    core: Core, route: Route, values: Numbers, threshold: float, relative: float
 ) -> None:
-    """Sweep a window along `order`: its front advances steadily, and its back as values settle.
+    """Sweep a window along `route`: its front advances steadily, and its back as values settle.
 
     The arrays are copied into that order first, so that the window stays in the cache.
     """
-    count = core.n_states
+    count, (order, stride) = core.n_states, route
     position = np.empty(count, INDEX)
     position[order] = np.arange(count, dtype=INDEX)
     packed = (

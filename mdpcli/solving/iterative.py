@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -143,9 +143,20 @@ class _Search:
         self._rate = 1.0
 
 
+class Approximation(NamedTuple):
+    values: Numbers
+    ceilings: Ceilings | None = None
+    route: in_place.Route | None = None  # worth following again with other rewards
+
+
 def approximate(
-    core: Core, start: Numbers | None, goal: float, relative: float, rounds: Rounds
-) -> tuple[Numbers, Ceilings | None]:
+    core: Core,
+    start: Numbers | None,
+    goal: float,
+    relative: float,
+    rounds: Rounds,
+    route: in_place.Route | None = None,
+) -> Approximation:
     """Values whose Bellman residual is about `goal`, or as small as floats allow.
 
     `relative` is the same goal as a share of a state's own value, for the methods that can use one.
@@ -157,11 +168,13 @@ def approximate(
         rounds.begin("one backward pass")
         values = core.fixed.copy()
         in_place.one_pass(core, order, values)
-        return values, None
-    outwards = goals.solve_outwards(core, links, goal, relative) if start is None else None
-    search = _Search(core, *(outwards or ((core.fixed if start is None else start).copy(), None)))
-    method = "modified policy iteration"
-    if outwards:
+        return Approximation(values)
+    planned = goals.plan(core, links) if start is None else None
+    values, route, edges = planned or ((core.fixed if start is None else start).copy(), route, None)
+    if route:
+        in_place.slide_window(core, route, values, goal / 4, relative)
+    search, method = _Search(core, values, edges), "modified policy iteration"
+    if route:
         method = "sweeps outwards from the goal"
         search.distrust_sweeps()
     elif start is None and core.leak:
@@ -189,12 +202,14 @@ def approximate(
             local, position = core.reordered(order := banded_order(links))
             values = search.values[order]
             del search
-            return approximate(local, values, goal, relative, rounds)[0][position], None
+            return Approximation(
+                approximate(local, values, goal, relative, rounds).values[position]
+            )
         else:
             method = search.evaluate(residual, max(aim / 2, floor), max(goal, floor))
     search.centre()
     search.note_movement()
-    return search.values, search.ceilings
+    return Approximation(search.values, search.ceilings, route)
 
 
 def _when_to_renumber(links: Links) -> float:

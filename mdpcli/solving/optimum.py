@@ -14,6 +14,7 @@ from mdpcli.solving import direct, iterative, proof
 from mdpcli.solving.core import Core
 from mdpcli.solving.cycles import NeedsFractions
 from mdpcli.solving.elimination import Allowance, TooCostly
+from mdpcli.solving.in_place import Route
 from mdpcli.solving.proof import Proof
 from mdpcli.solving.repair import Repair, has_doubtful_signs, repair
 from mdpcli.solving.rounds import Rounds
@@ -145,15 +146,20 @@ def _could_be_sharper(
 
 
 def _approximate(
-    core: Core, start: Numbers | None, goal: float, relative: float, rounds: Rounds
-) -> tuple[Numbers, proof.Ceilings | None]:
+    core: Core,
+    start: Numbers | None,
+    goal: float,
+    relative: float,
+    rounds: Rounds,
+    route: Route | None = None,
+) -> iterative.Approximation:
     if direct.suits(core):
-        return direct.solve(core, start, rounds, Allowance()), None
-    return iterative.approximate(core, start, goal, relative, rounds)
+        return iterative.Approximation(direct.solve(core, start, rounds, Allowance()))
+    return iterative.approximate(core, start, goal, relative, rounds, route)
 
 
 def _longest_run(steps: Core) -> Numbers:
-    return _approximate(steps, steps.fixed, 0.05, 1.0, Rounds())[0]
+    return _approximate(steps, None, 0.05, 1.0, Rounds()).values
 
 
 def _refined(
@@ -162,7 +168,7 @@ def _refined(
     # A quarter, since the bound also covers the actions that are listed as tied.
     goal = tol * (core.leak or 1 / _GUESSED_STEPS) / 4
     relative = min(RELATIVE_TO_TOL * goal, 1e-7)
-    values, ceilings = _approximate(core, start, goal, relative, rounds)
+    values, ceilings, route = _approximate(core, start, goal, relative, rounds)
     proved = proof.prove(core, values, ceilings, _longest_run)
     del ceilings
     dawdles = not (core.leak or direct.suits(core) or proved.bound < _HOPELESS * proved.scale.max())
@@ -170,20 +176,20 @@ def _refined(
         return between
     if not direct.suits(core) and proved.relative_residual > 16 * relative:
         values, proved = _small_values_again(core, values, proved, relative, rounds)
-    return _corrected(core, values, proved, tol, rounds)
+    return _corrected(core, values, proved, route, tol, rounds)
 
 
 def _bracketed(core: Core, tol: float, rounds: Rounds) -> tuple[Numbers, Proof] | None:
     from mdpcli.solving.bracket import bracket
 
     def solve(tolled: Core, start: Numbers | None, goal: float) -> Numbers:
-        return _approximate(tolled, start, goal, 1.0, rounds)[0]
+        return _approximate(tolled, start, goal, 1.0, rounds).values
 
     return bracket(core, tol, solve)
 
 
 def _corrected(
-    core: Core, values: Numbers, proved: Proof, tol: float, rounds: Rounds
+    core: Core, values: Numbers, proved: Proof, route: Route | None, tol: float, rounds: Rounds
 ) -> tuple[Numbers, Proof]:
     for _ in range(3):
         largest = float(max(values.max(), -values.min()))
@@ -194,8 +200,8 @@ def _corrected(
         lacking = proof.shaped(core, values)
         shrink = 1e-7 if polish or proved.bound == math.inf else tol / proved.bound / 8
         goal = proved.residual * max(min(shrink, 0.1), 1e-9)
-        correction, _ = _approximate(lacking, lacking.fixed, goal, 1.0, rounds)
-        better = proof.prove(lacking, correction, None, _longest_run)
+        correction = _approximate(lacking, lacking.fixed, goal, 1.0, rounds, route).values
+        better = proof.prove(lacking, correction, None, _longest_run, proved.height)
         if not (better.bound < proved.bound or proved.bound == math.inf):
             break
         gained = better.bound < proved.bound / 4 or better.bound == math.inf
@@ -218,6 +224,6 @@ def _small_values_again(
             break
         part = core.keeping(small[core.pair_state]).but(fixed=np.where(small, 0, values))
         residual = min(float(scale[small].max()) * min(relative, 1e-12), residual / 100)
-        values, _ = iterative.approximate(part, None, residual, relative, rounds)
+        values = iterative.approximate(part, None, residual, relative, rounds).values
         proved = proof.prove(core, values, None, _longest_run)
     return values, proved

@@ -44,6 +44,7 @@ class Proof(NamedTuple):
     relative_residual: float  # the largest, as a share of its own state's scale
     scale: Numbers
     close_calls: int  # pairs that are neither plainly tied nor plainly worse
+    height: Numbers | None = None  # at discount 1, the function that bounded the steps
 
 
 @kernel()
@@ -128,9 +129,16 @@ def _judge(
 
 
 def prove(
-    core: Core, values: Numbers, ceilings: Ceilings | None, solve: Callable[[Core], Numbers]
+    core: Core,
+    values: Numbers,
+    ceilings: Ceilings | None,
+    solve: Callable[[Core], Numbers],
+    height: Numbers | None = None,
 ) -> Proof:
-    """Judge `values`. At discount 1, `solve` may be asked for the longest expected run."""
+    """Judge `values`. At discount 1, `solve` may be asked for the longest expected run.
+
+    `height` is worth trying first: it served a proof about the same transitions.
+    """
     found, residual, share = advantages(core, values, ceilings)
     optimal = np.ones(core.n_pairs, dtype=bool)
     if residual == math.inf:
@@ -146,8 +154,10 @@ def prove(
     elif core.leak:
         bound = excess / core.leak
     else:
-        optimal, bound = _undiscounted(core, values, found, optimal, excess, solve)
-    return Proof(optimal, bound, residual, share, found.scale, sum(part[2] for part in parts))
+        height = _cost_to_come(core, values, optimal) if height is None else height
+        optimal, bound, height = _undiscounted(core, found, optimal, excess, solve, height)
+    close_calls = sum(part[2] for part in parts)
+    return Proof(optimal, bound, residual, share, found.scale, close_calls, height)
 
 
 @kernel()
@@ -174,15 +184,25 @@ def _rate(
     return math.inf
 
 
+def _cost_to_come(core: Core, values: Numbers, optimal: Mask) -> Numbers | None:
+    """A height that each listed action lowers, where all have a cost or may end the run."""
+    unpaid, top = optimal & (core.reward >= 0), values.max()
+    if unpaid.any():
+        if (unpaid & ~core.may_enter(core.is_terminal)).any():
+            return None
+        top = 2 * np.abs(values).max() + core.size.max()
+    return np.where(core.is_terminal, 0, top - values)
+
+
 def _undiscounted(
     core: Core,
-    values: Numbers,
     found: Advantages,
     optimal: Mask,
     excess: float,
     solve: Callable[[Core], Numbers],
-) -> tuple[Mask, float]:
-    """Bound the steps by a function that every listed action is expected to lower."""
+    height: Numbers | None,
+) -> tuple[Mask, float, Numbers | None]:
+    """Bound the steps by a height that every listed action is expected to lower."""
     free = core.but(reward=np.zeros(core.n_pairs), size=np.zeros(core.n_pairs))
 
     def attempt(height: Numbers) -> tuple[float, Mask]:
@@ -193,13 +213,8 @@ def _undiscounted(
         sound = largest < math.inf and height.min() >= 0
         return rate * float(height.max()) if sound and rate < math.inf else math.inf, spoilers
 
-    # Where every step has a cost, the cost still to come is such a function.
-    unpaid = optimal & (core.reward >= 0)
-    if not unpaid.any() or not (unpaid & ~core.may_enter(core.is_terminal)).any():
-        top = 2 * np.abs(values).max() + core.size.max(initial=0)
-        bound, _ = attempt(np.where(core.is_terminal, 0, top - values))
-        if bound <= 1e4 * excess * core.n_states:
-            return optimal, bound
+    if height is not None and (bound := attempt(height)[0]) <= 1e4 * excess * core.n_states:
+        return optimal, bound, height
 
     _, circling = graph.end_components(core, optimal)
     if circling.any():  # Steps that cost too little to show must still not go on for ever.
@@ -211,8 +226,8 @@ def _undiscounted(
             break
         ones = np.ones(core.n_pairs)
         steps = core.but(reward=ones, size=ones, fixed=np.zeros(core.n_states)).keeping(counted)
-        bound, spoilers = attempt(solve(steps))
+        bound, spoilers = attempt(height := solve(steps))
         if bound < math.inf or not (spoilers & ~counted).any():
-            return optimal, bound
+            return optimal, bound, height
         counted |= spoilers
-    return optimal, math.inf
+    return optimal, math.inf, None
