@@ -4,17 +4,19 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mdpcli.errors import InputError, NoAnswer
 from mdpcli.model.arrays import EPSILON, Mask, Numbers, finite, numbers
-from mdpcli.solving import direct, iterative, proof
+from mdpcli.solving import direct, proof
 from mdpcli.solving.core import Core
 from mdpcli.solving.cycles import NeedsFractions
 from mdpcli.solving.elimination import Allowance, TooCostly
 from mdpcli.solving.in_place import Route
+from mdpcli.solving.iterative import Aim, Approximation, approximate
 from mdpcli.solving.proof import Proof
 from mdpcli.solving.repair import Repair, has_doubtful_signs, repair
 from mdpcli.solving.rounds import Rounds
@@ -23,6 +25,7 @@ RELATIVE_TO_TOL = 100
 """A value far below 1 is also wanted to within this many times `tol` of its own size."""
 
 _GUESSED_STEPS = 1000
+_DAWDLING, _MOST_STEPS = 1e7, 1e15  # past the first, try a bracket; floats cannot count the second
 _HOPELESS = 1e-2
 _WORTH_POLISHING = 100_000
 _SPARE_FRACTIONS = 300_000
@@ -146,20 +149,15 @@ def _could_be_sharper(
 
 
 def _approximate(
-    core: Core,
-    start: Numbers | None,
-    goal: float,
-    relative: float,
-    rounds: Rounds,
-    route: Route | None = None,
-) -> iterative.Approximation:
+    core: Core, start: Numbers | None, aim: Aim, rounds: Rounds, route: Route | None = None
+) -> Approximation:
     if direct.suits(core):
-        return iterative.Approximation(direct.solve(core, start, rounds, Allowance()))
-    return iterative.approximate(core, start, goal, relative, rounds, route)
+        return Approximation(direct.solve(core, start, rounds, Allowance()))
+    return approximate(core, start, aim, rounds, route)
 
 
-def _longest_run(steps: Core) -> Numbers:
-    return _approximate(steps, None, 0.05, 1.0, Rounds()).values
+def _longest_run(steps: Core, most: float = _MOST_STEPS) -> Numbers:
+    return _approximate(steps, None, Aim(0.05, largest=most), Rounds()).values
 
 
 def _refined(
@@ -168,22 +166,24 @@ def _refined(
     # A quarter, since the bound also covers the actions that are listed as tied.
     goal = tol * (core.leak or 1 / _GUESSED_STEPS) / 4
     relative = min(RELATIVE_TO_TOL * goal, 1e-7)
-    values, ceilings, route = _approximate(core, start, goal, relative, rounds)
-    proved = proof.prove(core, values, ceilings, _longest_run)
+    values, ceilings, route = _approximate(core, start, Aim(goal, relative), rounds)
+    proved = proof.prove(core, values, ceilings, partial(_longest_run, most=_DAWDLING))
     del ceilings
     dawdles = not (core.leak or direct.suits(core) or proved.bound < _HOPELESS * proved.scale.max())
-    if dawdles and proved.bound > tol and (between := _bracketed(core, tol, rounds)):
+    if dawdles and proved.bound > tol and (between := _bracketed(core, route, tol, rounds)):
         return between
     if not direct.suits(core) and proved.relative_residual > 16 * relative:
         values, proved = _small_values_again(core, values, proved, relative, rounds)
     return _corrected(core, values, proved, route, tol, rounds)
 
 
-def _bracketed(core: Core, tol: float, rounds: Rounds) -> tuple[Numbers, Proof] | None:
+def _bracketed(
+    core: Core, route: Route | None, tol: float, rounds: Rounds
+) -> tuple[Numbers, Proof] | None:
     from mdpcli.solving.bracket import bracket
 
     def solve(tolled: Core, start: Numbers | None, goal: float) -> Numbers:
-        return _approximate(tolled, start, goal, 1.0, rounds).values
+        return _approximate(tolled, start, Aim(goal), rounds, route).values
 
     return bracket(core, tol, solve)
 
@@ -200,7 +200,7 @@ def _corrected(
         lacking = proof.shaped(core, values)
         shrink = 1e-7 if polish or proved.bound == math.inf else tol / proved.bound / 8
         goal = proved.residual * max(min(shrink, 0.1), 1e-9)
-        correction = _approximate(lacking, lacking.fixed, goal, 1.0, rounds, route).values
+        correction = _approximate(lacking, lacking.fixed, Aim(goal), rounds, route).values
         better = proof.prove(lacking, correction, None, _longest_run, proved.height)
         if not (better.bound < proved.bound or proved.bound == math.inf):
             break
@@ -224,6 +224,6 @@ def _small_values_again(
             break
         part = core.keeping(small[core.pair_state]).but(fixed=np.where(small, 0, values))
         residual = min(float(scale[small].max()) * min(relative, 1e-12), residual / 100)
-        values = iterative.approximate(part, None, residual, relative, rounds).values
+        values = approximate(part, None, Aim(residual, relative), rounds).values
         proved = proof.prove(core, values, None, _longest_run)
     return values, proved
