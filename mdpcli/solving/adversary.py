@@ -17,10 +17,13 @@ from mdpcli.model.arrays import (
     INDEX,
     Indices,
     Numbers,
+    entries_of,
     filled,
     finite,
     first_marked,
     number,
+    offsets_from,
+    owners,
     reduce_runs,
 )
 from mdpcli.solving import guarantees
@@ -58,23 +61,36 @@ def worst_case(task: Task, tol: float, rounds: Rounds) -> Optimum:
     return found
 
 
+def _best_of(core: Core, first_pair: Indices, outcomes: Indices, sign: int, tol: float) -> Optimum:
+    """Solve the deterministic problem whose actions are these outcomes, for the side of `sign`."""
+    paid = core.outcome_reward[outcomes]
+    side = core.but(
+        first_pair=first_pair,
+        first_outcome=np.arange(len(paid) + 1, dtype=INDEX),
+        next_state=core.next_state[outcomes],
+        probability=filled(len(paid), 1, core.exact),
+        outcome_reward=paid[:0],
+        reward=sign * paid,
+        size=np.abs(paid),
+        fixed=sign * core.fixed,
+        worst=False,
+        unit=core.unit if core.exact else EPSILON,
+    )
+    found = optimum(Task(side, side.from_decimals), tol, Rounds())
+    return Optimum(0 + sign * found.values, found.optimal, found.bound)
+
+
 def _natures_reply(core: Core, choice: Indices, tol: float) -> Optimum:
     """The values of a policy: nature's actions are its outcomes, and nature gains what it loses."""
-    taken = core.keeping(core.marking(choice))
-    count = len(taken.next_state)
-    nature = taken.but(
-        first_pair=taken.first_outcome[taken.first_pair],
-        first_outcome=np.arange(count + 1, dtype=INDEX),
-        probability=filled(count, 1, core.exact),
-        outcome_reward=taken.outcome_reward[:0],
-        reward=-taken.outcome_reward,
-        size=np.abs(taken.outcome_reward),
-        fixed=-taken.fixed,
-        worst=False,
-        unit=taken.unit if core.exact else EPSILON,
-    )
-    reply = optimum(Task(nature, nature.from_decimals), tol, Rounds())
-    return Optimum(0 - reply.values, reply.optimal, reply.bound)
+    outcomes, first_outcome = entries_of(core.first_outcome, choice[choice >= 0])
+    return _best_of(core, first_outcome[offsets_from(choice >= 0)], outcomes, -1, tol)
+
+
+def _agents_reply(core: Core, values: Numbers, tol: float) -> Optimum:
+    """The best that the agent could do, if nature kept to the outcomes that look worst."""
+    after = core.outcome_reward + core.gamma * values[core.next_state]
+    worst = reduce_runs(np.minimum, after, core.first_outcome, 0)[owners(core.first_outcome)]
+    return _best_of(core, core.first_pair, first_marked(after == worst, core.first_outcome), 1, tol)
 
 
 def _looked_ahead(core: Core, values: Numbers, choice: Indices) -> Indices:
@@ -91,17 +107,26 @@ def _looked_ahead(core: Core, values: Numbers, choice: Indices) -> Indices:
 def _discounted(core: Core, tol: float, rounds: Rounds) -> Optimum:
     choice = _looked_ahead(core, core.fixed, sweep(core, core.fixed)[0].choice(core))
     seen: set[int] = set()
-    values = core.fixed
+    floor = Optimum(core.fixed, core.is_terminal, 0)
     while (fingerprint := hash(choice.tobytes())) not in seen:
         seen.add(fingerprint)
         rounds.begin(_METHOD)
-        values = _natures_reply(core, choice, min(tol, 1e-8) * float(core.leak) / 8).values
-        choice = _looked_ahead(core, values, choice)
+        floor = _natures_reply(core, choice, min(tol, 1e-8) * float(core.leak) / 8)
+        choice = _looked_ahead(core, floor.values, choice)
+    values = floor.values
     backup, change = sweep(core, values, 64 * core.unit * np.abs(values))
     if core.exact:
         return Optimum(values, backup.tied, change)
-    bound = (change + float(backup.noise.max())) / core.leak
-    return Optimum(values, backup.tied, widened(bound, float(np.abs(values).max())))
+    bound, largest = (change + float(backup.noise.max())) / core.leak, float(np.abs(values).max())
+    tied = backup.tied
+    if widened(bound, largest) > tol and largest < math.inf and core.work > _WORTH_FRACTIONS:
+        # Near discount 1 a sweep proves little, but each side's best reply hems the value in.
+        roof = _agents_reply(core, values, tol / 8)
+        reading = 2 * EPSILON * np.abs(core.outcome_reward).max() / core.leak
+        gap = np.abs(roof.values - values).max() + roof.bound + floor.bound + reading
+        if gap < bound:
+            bound, tied = gap, roof.optimal
+    return Optimum(values, tied, widened(bound, largest))
 
 
 def _in_whole_numbers(core: Core, step: int) -> tuple[Core, int]:

@@ -15,6 +15,7 @@ from mdpcli import messages
 from mdpcli.jit import kernel
 from mdpcli.model.arrays import Mask, Numbers
 from mdpcli.solving import graph, proof
+from mdpcli.solving.advantages import advantages, errors
 from mdpcli.solving.backups import advantage, rounding
 from mdpcli.solving.core import Core
 
@@ -58,8 +59,8 @@ def bracket(core: Core, wanted: float, solve: Solve) -> tuple[Numbers, proof.Pro
         tolled = core.but(reward=core.reward - toll, size=core.size + toll)
         floor = solve(tolled, None if share == _TOLLS[0] else floor, toll / 8)
         scale = max(scale, float(np.abs(floor).max()))
-    found, residual, relative = proof.advantages(core, floor)
-    sure_gain = found.gain - proof.errors(core, found)
+    found, residual, relative = advantages(core, floor)
+    sure_gain = found.gain - errors(core, found)
     listed = sure_gain > toll / 2
     stranded = ~core.any_pair(listed) & ~core.is_terminal
     if residual == math.inf or stranded.any() or graph.end_components(core, listed)[1].any():
@@ -69,11 +70,11 @@ def bracket(core: Core, wanted: float, solve: Solve) -> tuple[Numbers, proof.Pro
     sweeps, work = _WORK_AT_ONCE // core.work + 2, 0
     while work < _MOST_WORK:
         settled = _raise.sized(_WORK_AT_ONCE)(core, near, roof, toll / 4, sweeps)
-        above, _, _ = proof.advantages(core, roof)
+        above, _, _ = advantages(core, roof)
         gap = float((roof - floor).max())
         if gap > max(wanted, _MOST_TOLLS_PAID * toll):
             break
-        if settled and not (above.gain + proof.errors(core, above) > 0).any():
+        if settled and not (above.gain + errors(core, above) > 0).any():
             return floor, proof.Proof(listed, gap, residual, relative, found.scale, 0)
         near |= above.gain > -2 * gap - toll
         work += 0 if settled else sweeps * core.work

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpcli.model.arrays import Indices, Mask, Numbers
-from mdpcli.solving import direct, graph, proof
+from mdpcli.solving import direct, graph
+from mdpcli.solving.advantages import advantages, errors
 from mdpcli.solving.core import Core
 from mdpcli.solving.elimination import Allowance
 
@@ -55,8 +56,8 @@ def _mixed(core: Core, mixed: Mask) -> Cycles:
     values, cycle = _stopping(merged.but(reward=merged.reward + margin))
     if cycle.any() and margin:
         values, cycle = _stopping(merged.but(reward=merged.reward - margin))
-    found, _, _ = proof.advantages(merged, values)
-    error = 0 if core.exact else proof.errors(merged, found)
+    found, _, _ = advantages(merged, values)
+    error = 0 if core.exact else errors(merged, found)
     if margin and not ((found.gain > error)[cycle] if cycle.any() else found.gain < -error).all():
         raise NeedsFractions
     gaining = np.zeros(core.n_pairs, dtype=bool)

@@ -7,9 +7,9 @@ import numpy as np
 
 from mdpcli.jit import helper, kernel, unsigned
 from mdpcli.model.arrays import INDEX, Indices, Numbers
+from mdpcli.solving.advantages import Ceilings
 from mdpcli.solving.chain import Chain, extremes, followed, load, mean_next
 from mdpcli.solving.core import AHEAD, Core, fetch_pair
-from mdpcli.solving.proof import Ceilings
 
 _BATCH = 1024
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mdpcli.model.arrays import Numbers
 from mdpcli.solving import goals, in_place
+from mdpcli.solving.advantages import Ceilings
 from mdpcli.solving.chain import follow
 from mdpcli.solving.core import Core
 from mdpcli.solving.in_place import Route
@@ -19,7 +20,6 @@ from mdpcli.solving.links import (
     is_scattered,
 )
 from mdpcli.solving.policy_search import PolicySearch
-from mdpcli.solving.proof import Ceilings
 from mdpcli.solving.rounds import Rounds
 
 _PATIENCE = 4

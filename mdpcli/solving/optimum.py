@@ -12,6 +12,7 @@ import numpy as np
 from mdpcli.errors import InputError, NoAnswer
 from mdpcli.model.arrays import EPSILON, Mask, Numbers, finite, numbers
 from mdpcli.solving import direct, proof
+from mdpcli.solving.advantages import shaped
 from mdpcli.solving.core import Core
 from mdpcli.solving.cycles import NeedsFractions
 from mdpcli.solving.elimination import Allowance, TooCostly
@@ -156,8 +157,8 @@ def _approximate(
     return approximate(core, start, aim, rounds, route)
 
 
-def _longest_run(steps: Core, most: float = _MOST_STEPS) -> Numbers:
-    return _approximate(steps, None, Aim(0.05, largest=most), Rounds()).values
+def _longest_run(steps: Core, residual: float, most: float = _MOST_STEPS) -> Numbers:
+    return _approximate(steps, None, Aim(residual, largest=most), Rounds()).values
 
 
 def _refined(
@@ -197,11 +198,12 @@ def _corrected(
         if not largest < math.inf or (_is_close_enough(proved.bound, tol, largest) and not polish):
             break
         # The correction is itself the optimum of a model, and being small it keeps its digits.
-        lacking = proof.shaped(core, values)
+        lacking = shaped(core, values)
         shrink = 1e-7 if polish or proved.bound == math.inf else tol / proved.bound / 8
         goal = proved.residual * max(min(shrink, 0.1), 1e-9)
         correction = _approximate(lacking, lacking.fixed, Aim(goal), rounds, route).values
-        better = proof.prove(lacking, correction, None, _longest_run, proved.height)
+        wanted = max(tol - 4 * EPSILON * largest, 2 * EPSILON * largest)
+        better = proof.prove(lacking, correction, None, _longest_run, proved.height, wanted)
         if not (better.bound < proved.bound or proved.bound == math.inf):
             break
         gained = better.bound < proved.bound / 4 or better.bound == math.inf

@@ -8,10 +8,10 @@ import numpy as np
 from mdpcli import jit
 from mdpcli.model.arrays import Indices, Numbers
 from mdpcli.solving import graph, improvement, in_place
+from mdpcli.solving.advantages import Ceilings
 from mdpcli.solving.chain import Chain, follow
 from mdpcli.solving.core import Core
 from mdpcli.solving.evaluation import Evaluator
-from mdpcli.solving.proof import Ceilings
 
 # What an evaluation by other means costs in sweeps: to set up, and for each digit.
 _NARROW_COST, _WIDE_COST = (25, 4), (35, 25)

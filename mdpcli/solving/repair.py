@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpcli.model.arrays import Indices, Mask, Numbers, first_marked
-from mdpcli.solving import cycles, graph, proof
+from mdpcli.solving import cycles, graph
+from mdpcli.solving.advantages import shaped
 from mdpcli.solving.core import Core
 
 
@@ -144,7 +145,7 @@ def repair(core: Core) -> Repair:
     if potential is not None:
         potential = np.where(result.core.is_terminal, 0, potential)
         fixed = stoppable.fixed
-        stoppable = proof.shaped(stoppable, np.append(potential, core.zeros(1))).but(fixed=fixed)
+        stoppable = shaped(stoppable, np.append(potential, core.zeros(1))).but(fixed=fixed)
         stoppable = stoppable.but(size=np.abs(stoppable.reward))
     group, circling = graph.end_components(stoppable, np.asarray(stoppable.reward == 0, dtype=bool))
     merged, merged_pairs = stoppable.merging(
