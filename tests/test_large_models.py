@@ -1,6 +1,8 @@
 """The methods for large models, against policy iteration in extended precision."""
 
+import json
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -46,6 +48,45 @@ def test_each_family(make, shuffled):
 def test_assorted_models(shape):
     for seed in range(SHAPES.index(shape), ROUNDS * len(SHAPES), len(SHAPES)):
         check(assorted(1000, seed))
+
+
+def walk(length, forward, rewards):
+    """A walk along a line, whose far end is the only way out. The second action is less sure."""
+    state, action, back = np.indices((length, 2, 2), sparse=True)
+    nxt = np.where(back, np.maximum(state - 1, 0), state + 1)
+    chances = np.abs(back - (forward - 0.125 * action))
+    return loaded(
+        families.assemble((state, action, nxt, chances, rewards(nxt)), 1, "reward", [length])
+    )
+
+
+def test_a_prize_that_is_certain_counts_however_long_it_takes():
+    solution = mdpcli.solve(walk(30_000, 0.25, lambda nxt: 3.0 * (nxt == 30_000)))
+    assert np.abs(solution.values[:-1] - 3).max() <= solution.error_bound < 1e-12
+    assert solution.answer.optimal.all()
+
+
+def test_a_fair_walk_takes_the_square_of_its_length():
+    length = 20_000
+    solution = mdpcli.solve(walk(length, 0.5, lambda nxt: -1.0))
+    state = np.arange(length + 1)
+    truth = -(length - state) * (length + state + 1.0)
+    assert np.abs(solution.values - truth).max() <= solution.error_bound < 1e-9 * length**2
+
+
+def test_a_bound_near_discount_one_knows_that_runs_are_short():
+    family = replace(families.shortest_path(40), discount=0.999999)
+    assert mdpcli.solve(loaded(family)).error_bound <= 1e-8
+
+
+def test_the_worst_case_in_a_large_maze_with_free_steps(write):
+    rows = ["." * 60] * 59 + ["H" + "." * 58 + "G"]
+    ends = {"H": {"terminal": -1}, "G": {"terminal": 0.1}}
+    for slip, value in (0, 0.1), (0.2, 0):
+        grid = {"map": "\n".join(rows), "slip": slip, "cells": ends}
+        path = write("maze.json", json.dumps({"discount": 1, "grid": grid}))
+        solution = mdpcli.solve(path, nature="worst")
+        assert set(solution.values[~solution.model.is_terminal]) == {value}
 
 
 def test_a_model_that_is_renumbered_on_the_way_comes_back_in_its_own_order():

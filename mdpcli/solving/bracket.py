@@ -25,7 +25,7 @@ Solve = Callable[[Core, Numbers | None, float], Numbers]
 # Each toll's policy starts the next search, which so never meets one that all but never ends.
 _TOLLS = 2.0**-12, 2.0**-20, 2.0**-28, 2.0**-44
 _MOST_TOLLS_PAID = 2**20
-_WORK_AT_ONCE, _MOST_WORK = 50_000_000, 20_000_000_000
+_WORK_AT_ONCE, _MOST_SWEEPS = 50_000_000, 20_000
 
 
 @kernel()
@@ -67,9 +67,9 @@ def bracket(core: Core, wanted: float, solve: Solve) -> tuple[Numbers, proof.Pro
         return None
 
     roof, near = floor.copy(), listed.copy()
-    sweeps, work = _WORK_AT_ONCE // core.work + 2, 0
-    while work < _MOST_WORK:
-        settled = _raise.sized(_WORK_AT_ONCE)(core, near, roof, toll / 4, sweeps)
+    sweeps, done = min(_WORK_AT_ONCE // core.work + 2, 1000), 0
+    while done < _MOST_SWEEPS:
+        settled = _raise.sized(sweeps * core.work)(core, near, roof, toll / 4, sweeps)
         above, _, _ = advantages(core, roof)
         gap = float((roof - floor).max())
         if gap > max(wanted, _MOST_TOLLS_PAID * toll):
@@ -77,6 +77,6 @@ def bracket(core: Core, wanted: float, solve: Solve) -> tuple[Numbers, proof.Pro
         if settled and not (above.gain + errors(core, above) > 0).any():
             return floor, proof.Proof(listed, gap, residual, relative, found.scale, 0)
         near |= above.gain > -2 * gap - toll
-        work += 0 if settled else sweeps * core.work
+        done += 10 if settled else sweeps
         messages.progress(f"Proving the bound, now {gap:.1e}")
     return None

@@ -34,7 +34,8 @@ class Evaluator:
     def __init__(self, core: Core, chain: Chain) -> None:
         self._core, self._factors = core, Factors(core)
         self.is_narrow = is_narrow(chain.links)
-        first = [_Means.DEPTH_FIRST_BRIEFLY, _Means.ELIMINATION]
+        # Undiscounted, runs may be so long that only elimination keeps the digits.
+        first = [_Means.DEPTH_FIRST_BRIEFLY] * bool(core.leak) + [_Means.ELIMINATION]
         self._ladder = first if self.is_narrow else [_Means.OWN_ORDER]
         self._ladder += [_Means.DEPTH_FIRST, _Means.FACTORISATION]
         self._strictness = 1.0

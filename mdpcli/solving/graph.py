@@ -132,14 +132,15 @@ def _closed(core: Core, edges: Arrivals, allowed: Mask, exempt: Mask) -> Mask:
     return allowed
 
 
+def keeping_to(core: Core, allowed: Mask) -> Mask:
+    """The allowed pairs after which the agent need never take any other."""
+    return _closed(core, arrivals(core, by_pair=True), allowed, core.is_terminal)
+
+
 def staying_clear(core: Core, traps: Mask) -> Mask:
     """The pairs with which the agent can keep out of these states for ever."""
     allowed = ~traps[core.pair_state]
-    return (
-        _closed(core, arrivals(core, by_pair=True), allowed, core.is_terminal)
-        if traps.any()
-        else allowed
-    )
+    return keeping_to(core, allowed) if traps.any() else allowed
 
 
 def surely_reaching(core: Core, allowed: Mask, targets: Mask) -> tuple[Mask, Mask]:

@@ -22,7 +22,7 @@ from mdpcli.solving.links import (
 from mdpcli.solving.policy_search import PolicySearch
 from mdpcli.solving.rounds import Rounds
 
-_PATIENCE = 4
+_PATIENCE, _LONGEST_IDLE = 4, 100
 _OUTGROWS_CACHE = 10_000
 
 
@@ -69,11 +69,31 @@ def approximate(
     return Approximation(approximate(local, values, aim, rounds).values[position])
 
 
+class _Patience:
+    """Tells when rounding, and not the model, is what keeps the policy moving."""
+
+    def __init__(self) -> None:
+        self.taken = self._stalls = self._last_progress = 0
+        self._least, self._highest = math.inf, -math.inf
+
+    def runs_out(self, residual: float, at_rest: bool, values: Numbers) -> bool:
+        self.taken += 1
+        falls = residual < self._least / 2
+        self._least = min(self._least, residual)
+        self._stalls += at_rest and not falls
+        # A policy may creep along a line with no fall in the residual, but then its values rise.
+        total = float(values.sum()) if not falls and self.taken > _PATIENCE else -math.inf
+        if falls or total > self._highest:
+            self._last_progress, self._highest = self.taken, max(total, self._highest)
+        idle = self.taken - self._last_progress
+        return self._stalls > _PATIENCE + self.taken // 2 or idle > _LONGEST_IDLE
+
+
 def _converges(
     search: PolicySearch, aim: Aim, rounds: Rounds, renumber_at: Callable[[], float]
 ) -> bool:
     """Improve and evaluate in turn. False if the states should be renumbered first."""
-    core, best, stalls, taken = search.core, math.inf, 0, 0
+    core, patience = search.core, _Patience()
     # Undiscounted, an error above a step's cost makes dawdling look good.
     least_cost = (
         math.inf if core.leak else -core.reward.max(initial=-math.inf, where=core.reward < 0)
@@ -83,18 +103,19 @@ def _converges(
         rounds.begin(search.method, f"residual {residual:.1e}")
         floor = 16 * core.unit * search.largest
         goal = max(aim.residual, floor)
-        stuck = not residual < best / 2 and (not switches or residual < 1000 * floor)
-        best, stalls, taken = min(best, residual), stalls + stuck, taken + 1
-        hopeless = stalls > _PATIENCE + taken // 2 or search.largest > aim.largest
-        if hopeless or not goal < residual < math.inf:
+        if (
+            not goal < residual < math.inf
+            or search.largest > aim.largest
+            or patience.runs_out(residual, not switches or residual < 1000 * floor, search.values)
+        ):
             search.finish()
             return True
         # Evaluating further than the next improvement will undo is wasted.
         share = switches / core.n_states
-        depth = min(math.sqrt(share) if search.evaluator else share, 0.1, 0.8**taken)
+        depth = min(math.sqrt(share) if search.evaluator else share, 0.1, 0.8**patience.taken)
         enough = max(goal, min(depth * residual, least_cost / 4))
         if not search.sweeps_reach(residual, enough):
-            if taken >= renumber_at():
+            if patience.taken >= renumber_at():
                 return False
             search.evaluate(residual, max(enough / 2, floor), goal)
 

@@ -13,6 +13,7 @@ from mdpcli.errors import InputError, NoAnswer
 from mdpcli.model.arrays import EPSILON, Mask, Numbers, finite, numbers
 from mdpcli.solving import direct, proof
 from mdpcli.solving.advantages import shaped
+from mdpcli.solving.certainty import certainty
 from mdpcli.solving.core import Core
 from mdpcli.solving.cycles import NeedsFractions
 from mdpcli.solving.elimination import Allowance, TooCostly
@@ -171,11 +172,27 @@ def _refined(
     proved = proof.prove(core, values, ceilings, partial(_longest_run, most=_DAWDLING))
     del ceilings
     dawdles = not (core.leak or direct.suits(core) or proved.bound < _HOPELESS * proved.scale.max())
-    if dawdles and proved.bound > tol and (between := _bracketed(core, route, tol, rounds)):
-        return between
+    if dawdles and proved.bound > tol:
+        found = _past_certainty(core, tol, rounds) or _bracketed(core, route, tol, rounds)
+        if found:
+            return found
     if not direct.suits(core) and proved.relative_residual > 16 * relative:
         values, proved = _small_values_again(core, values, proved, relative, rounds)
     return _corrected(core, values, proved, route, tol, rounds)
+
+
+def _past_certainty(core: Core, tol: float, rounds: Rounds) -> tuple[Numbers, Proof] | None:
+    """Fix the values that the graph alone gives, and solve for the rest."""
+    sure = certainty(core)
+    if sure is None or sure.error > max(tol / 2, 1e-13 * abs(sure.prize)):
+        return None
+    winners = core.any_pair(sure.pairs)
+    kept = ~winners[core.pair_state]
+    rest = core.keeping(kept).but(fixed=np.where(winners, sure.prize, core.fixed))
+    values, proved = _refined(rest, None, tol / 2, rounds)
+    optimal = sure.pairs.copy()
+    optimal[kept] = proved.optimal
+    return values, proved._replace(optimal=optimal, bound=proved.bound + sure.error)
 
 
 def _bracketed(
@@ -201,7 +218,9 @@ def _corrected(
         lacking = shaped(core, values)
         shrink = 1e-7 if polish or proved.bound == math.inf else tol / proved.bound / 8
         goal = proved.residual * max(min(shrink, 0.1), 1e-9)
-        correction = _approximate(lacking, lacking.fixed, Aim(goal), rounds, route).values
+        correction = _approximate(
+            lacking, lacking.fixed, Aim(goal, largest=4 * largest or math.inf), rounds, route
+        ).values
         wanted = max(tol - 4 * EPSILON * largest, 2 * EPSILON * largest)
         better = proof.prove(lacking, correction, None, _longest_run, proved.height, wanted)
         if not (better.bound < proved.bound or proved.bound == math.inf):

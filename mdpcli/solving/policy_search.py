@@ -17,6 +17,7 @@ from mdpcli.solving.evaluation import Evaluator
 _NARROW_COST, _WIDE_COST = (25, 4), (35, 25)
 _FAST_RATE = 0.7
 _FEW = 0.02
+_ALMOST_ENDLESS = 1e10  # steps
 _SWEEPING = "modified policy iteration"
 
 
@@ -32,6 +33,7 @@ class PolicySearch:
         # With no terminal state, adding a constant to all values only shifts the residual.
         self._centred = bool(core.leak) and not core.is_terminal.any()
         self._ending: Indices | None = None
+        self._restarted = False
         # At values of 0 each Q is its reward; `drift` bounds how far any has risen since.
         self.ceilings = Ceilings(core.reward.copy(), 0.0, 0.0, self._chain.pair)
         self.method = "sweeps outwards from the goal" if after_window else _SWEEPING
@@ -110,9 +112,28 @@ class PolicySearch:
             self._keep_ending()
         self.evaluator = self.evaluator or Evaluator(self.core, self._chain)
         self.evaluator.correct(self._chain, self.values, min(goal / residual, 0.1))
+        if not self.core.leak and not self._restarted and self._has_run_away():
+            self._restart()
         if self.sweep() > max(residual, 100 * final_goal):
             self.evaluator.distrust()
         self.method = self.evaluator.method
+
+    def _has_run_away(self) -> bool:
+        amounts = max(self.core.size.max(), np.abs(self.core.fixed).max())
+        return not np.abs(self.values).max() <= _ALMOST_ENDLESS * amounts
+
+    def _restart(self) -> None:
+        """Guessed values led to a policy that all but never ends, and floats cannot improve on it.
+
+        Improving on the true values of a policy that heads for the end leads to no such policy.
+        """
+        core, self._restarted = self.core, True
+        self._ending = graph.ending_choice(core)
+        self._chain, self.values = Chain.of(core, self._ending), core.fixed.copy()
+        self._noted[:] = 0
+        self.ceilings = Ceilings(core.reward.copy(), 0.0, 0.0, self._chain.pair)
+        self.evaluator = Evaluator(core, self._chain)
+        self.evaluator.correct(self._chain, self.values, 1e-6)
 
     def _spread(self, goal: float) -> bool:
         unsettled = np.abs(self.values - self._spare) > goal / 2
