@@ -33,4 +33,4 @@ def certainty(core: Core) -> Certainty | None:
     lossless[ending] = worth - errors >= prize - 2 * error
     # The repair left no free loop, so a run that keeps to lossless pairs must end.
     pairs = graph.keeping_to(core, lossless)
-    return Certainty(pairs, prize, 2 * error) if pairs.any() else None
+    return Certainty(pairs, prize, 2 * error) if (pairs & ~ending).any() else None

@@ -2,6 +2,8 @@
 
 import heapq
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -34,11 +36,14 @@ def can_gain(core: Core) -> bool:
     return bool((core.outcome_reward[~core.is_terminal[core.next_state]] > 0).any())
 
 
+def _cycles_cost_more_than(core: Core, cost: Any) -> bool:
+    cheap = np.asarray(core.outcome_reward >= -cost, dtype=bool)
+    return _successors_first(_along(core, cheap)) is not None
+
+
 def every_cycle_costs(core: Core) -> bool:
-    """Whether no step gains, and each cycle has a cost that rounding cannot hide."""
-    amounts = np.abs(core.outcome_reward).max(initial=0) * core.n_states + np.abs(core.fixed).max()
-    cheap = np.asarray(core.outcome_reward >= -1000 * core.unit * amounts, dtype=bool)
-    return not can_gain(core) and _successors_first(_along(core, cheap)) is not None
+    """Whether no step gains, and no cycle is free."""
+    return not can_gain(core) and _cycles_cost_more_than(core, 0)
 
 
 @kernel(allocates=True)
@@ -49,8 +54,12 @@ def _dijkstra(
     waiting: Indices,
     values: Numbers,
     noise: Numbers,
+    onward: Mask,
 ) -> None:
-    """Knuth's generalisation: settle the best state left, with the terminal ones first."""
+    """Knuth's generalisation: settle the best state left, with the terminal ones first.
+
+    Marks as `onward` the pairs whose outcomes all settle before their own state.
+    """
     heap = [(values[0], 0)]
     heap.pop()
     settled = np.zeros(len(values), np.bool_)
@@ -68,7 +77,7 @@ def _dijkstra(
             source = owner[pair]
             if waiting[pair] or settled[source]:
                 continue
-            q, blur = math.inf, core.unit * 0
+            q, blur, onward[pair] = math.inf, core.unit * 0, True
             for outcome in range(core.first_outcome[pair], core.first_outcome[pair + 1]):
                 reward, target = core.outcome_reward[outcome], core.next_state[outcome]
                 q = min(q, reward + values[target])
@@ -88,8 +97,13 @@ def shortest(core: Core) -> Optimum:
     noise = filled(core.n_states, 0, core.exact)
     waiting = np.diff(core.first_outcome).astype(np.int64)
     owner = core.pair_state.astype(np.int64)
-    _dijkstra.sized(4 * core.work)(core, graph.arrivals(core, True), owner, waiting, values, noise)
-    return _with_ties(core, values, noise)
+    edges, onward = graph.arrivals(core, True), np.zeros(core.n_pairs, dtype=bool)
+    _dijkstra.sized(4 * core.work)(core, edges, owner, waiting, values, noise, onward)
+    found = _with_ties(core, values, noise)
+    if core.exact or _cycles_cost_more_than(core, 1000 * found.bound):
+        return found
+    # Ties could circle, at a cost that rounding hides.
+    return replace(found, optimal=found.optimal & (onward | ~finite(values)[owner]))
 
 
 def backwards(core: Core, order: Indices) -> Optimum:

@@ -163,7 +163,7 @@ def _longest_run(steps: Core, residual: float, most: float = _MOST_STEPS) -> Num
 
 
 def _refined(
-    core: Core, start: Numbers | None, tol: float, rounds: Rounds
+    core: Core, start: Numbers | None, tol: float, rounds: Rounds, is_rest: bool = False
 ) -> tuple[Numbers, Proof]:
     # A quarter, since the bound also covers the actions that are listed as tied.
     goal = tol * (core.leak or 1 / _GUESSED_STEPS) / 4
@@ -173,8 +173,8 @@ def _refined(
     del ceilings
     dawdles = not (core.leak or direct.suits(core) or proved.bound < _HOPELESS * proved.scale.max())
     if dawdles and proved.bound > tol:
-        found = _past_certainty(core, tol, rounds) or _bracketed(core, route, tol, rounds)
-        if found:
+        found = None if is_rest else _past_certainty(core, tol, rounds)
+        if found := found or _bracketed(core, route, tol, rounds):
             return found
     if not direct.suits(core) and proved.relative_residual > 16 * relative:
         values, proved = _small_values_again(core, values, proved, relative, rounds)
@@ -189,7 +189,7 @@ def _past_certainty(core: Core, tol: float, rounds: Rounds) -> tuple[Numbers, Pr
     winners = core.any_pair(sure.pairs)
     kept = ~winners[core.pair_state]
     rest = core.keeping(kept).but(fixed=np.where(winners, sure.prize, core.fixed))
-    values, proved = _refined(rest, None, tol / 2, rounds)
+    values, proved = _refined(rest, None, tol / 2, rounds, is_rest=True)
     optimal = sure.pairs.copy()
     optimal[kept] = proved.optimal
     return values, proved._replace(optimal=optimal, bound=proved.bound + sure.error)
