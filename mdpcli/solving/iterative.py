@@ -24,6 +24,7 @@ from mdpcli.solving.rounds import Rounds
 
 _PATIENCE, _LONGEST_IDLE = 4, 100
 _OUTGROWS_CACHE = 10_000
+_TYPICAL_PASSES = 80
 
 
 class Approximation(NamedTuple):
@@ -42,7 +43,7 @@ def approximate(
     core: Core, start: Numbers | None, aim: Aim, rounds: Rounds, route: Route | None = None
 ) -> Approximation:
     """Values whose Bellman residual is about that of `aim`, or as small as floats allow."""
-    follow.expect(30 * core.work)
+    follow.expect(_TYPICAL_PASSES * core.work)
     links = Links.of(core)
     order = acyclic_order(links)
     if order is not None:
