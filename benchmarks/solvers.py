@@ -1,6 +1,6 @@
 """Race `mdpcli.solve` against the peers, and check that the values agree.
 
-    python -m benchmarks.solvers [FAMILY[:SIZE]...] [--seed S] [--orders given random]
+    python -m benchmarks.solvers [FAMILY[:SIZE[:SEED]]...] [--seed S] [--orders given random]
 
 Each entrant runs in a process of its own, one at a time, on a model that is already built.
 """
@@ -108,18 +108,20 @@ def main() -> None:
     given = parser.parse_args()
     names = list(dict.fromkeys([*FIRST, *peers.PEERS])) if given.peers == ["all"] else given.peers
     print_head("Family", "Order", "Fastest peer", "Peer, s", "mdp, s", "Ratio", "Our error")
-    ratios = []
+    ratios: dict[str, list[float]] = {order: [] for order in given.orders}
     for family in given.families:
-        name, _, size = family.partition(":")
-        model = FAMILIES[name](*[int(size)] if size else [], seed=given.seed)
+        name, *numbers = family.split(":")
+        chosen = {"seed": given.seed} | dict(zip(("size", "seed"), map(int, numbers), strict=False))
+        model = FAMILIES[name](**chosen)
         for order in given.orders:
             raced = renumbered(model, given.seed) if order == "random" else model
             winner, theirs, ours, error = race(raced, names, given.runs)
-            ratios.append(theirs / ours)
+            ratios[order].append(theirs / ours)
             print_row(
                 [family, order, winner, theirs, ours, f"{theirs / ours:.1f}×", f"{error:.0e}"]
             )
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}×")
+    for order, found in ratios.items():
+        print(f"\nGeometric mean, {order} order: {statistics.geometric_mean(found):.1f}×")
 
 
 if __name__ == "__main__":

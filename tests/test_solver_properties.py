@@ -8,7 +8,7 @@ from fractions import Fraction as F
 import pytest
 
 import mdpcli
-from mdpcli.solving import adversary, direct, optimum
+from mdpcli.solving import direct, optimum, replies
 from tests import oracle
 
 SEEDS = range(int(os.environ.get("MDP_TEST_SEEDS", 60)))
@@ -94,7 +94,7 @@ def test_the_methods_for_large_models_keep_their_bounds(kind, monkeypatch):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_worst_case_of_large_models_keeps_its_bound(kind, monkeypatch):
-    monkeypatch.setattr(adversary, "_WORTH_FRACTIONS", 0)
+    monkeypatch.setattr(replies, "_WORTH_FRACTIONS", 0)
     for seed in SEEDS:
         monkeypatch.setattr(direct, "_MOST_STATES", seed % 2 * 100)
         table, discount = draw(kind, seed, most_states=4)

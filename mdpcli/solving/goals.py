@@ -47,14 +47,13 @@ def _beside_best_goals(core: Core, goals: Mask, values: Numbers) -> Mask | None:
     staying = np.delete(core.reward, pairs).max(initial=-np.inf) if core.leak else -np.inf
     if staying > core.leak * max(worth.max(), values[goals].max()):
         return None
-    return _owners(
-        core, pairs[worth >= 0.75 * worth.max() + 0.25 * worth.min() - 1e-9 * abs(worth.max())]
-    )
+    good = 0.75 * worth.max() + 0.25 * worth.min() - 1e-9 * abs(worth.max())
+    return _owners(core, pairs[worth >= good])
 
 
 def _off_plateau(core: Core, goals: Mask, values: Numbers, plateau: float) -> tuple[Mask, bool]:
     """The states that can do better than the plateau, or failing those worse; and which it is."""
-    excess = core.reward - plateau if plateau else core.reward.copy()
+    excess = core.reward - plateau
     if goals.any():
         pairs, gains = _doorways(core, goals, values - plateau / core.leak)
         excess[pairs] += gains

@@ -13,7 +13,8 @@ from mdpcli.solving import graph
 from mdpcli.solving.backups import sweep
 from mdpcli.solving.core import Core
 from mdpcli.solving.links import Links, acyclic_order, search
-from mdpcli.solving.optimum import Optimum, too_large, widened
+from mdpcli.solving.optimum import Optimum, too_large
+from mdpcli.solving.refinement import widened
 
 
 def _along(core: Core, outcomes: Mask) -> Links:

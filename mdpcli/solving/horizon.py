@@ -10,7 +10,8 @@ from mdpcli.model.arrays import Numbers, finite
 from mdpcli.solving.answer import MOST_STORED_VALUES, Answer, Snapshot
 from mdpcli.solving.backups import sweep
 from mdpcli.solving.core import Core
-from mdpcli.solving.optimum import too_large, widened
+from mdpcli.solving.optimum import too_large
+from mdpcli.solving.refinement import widened
 
 
 def backward_induction(

@@ -8,7 +8,8 @@ import numpy as np
 from mdpcli.model.arrays import Indices, Numbers, finite
 from mdpcli.solving.answer import Options
 from mdpcli.solving.backups import sweep
-from mdpcli.solving.optimum import RELATIVE_TO_TOL, Optimum
+from mdpcli.solving.optimum import Optimum
+from mdpcli.solving.refinement import RELATIVE_TO_TOL
 from mdpcli.solving.repair import Repair
 from mdpcli.solving.steps import Step
 

@@ -18,7 +18,8 @@ from mdpcli.solving import graph
 from mdpcli.solving.answer import MOST_STORED_VALUES, Answer, Options, Snapshot
 from mdpcli.solving.backups import sweep
 from mdpcli.solving.core import Core
-from mdpcli.solving.optimum import Optimum, Task, too_large, widened
+from mdpcli.solving.optimum import Optimum, Task, too_large
+from mdpcli.solving.refinement import widened
 from mdpcli.solving.repair import NoTotal, Repair
 from mdpcli.solving.rounds import Rounds
 from mdpcli.solving.steps import NAMES, Step, best, first_policy, made_to_end, steps
