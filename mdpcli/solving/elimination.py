@@ -25,14 +25,20 @@ class TooCostly(Exception):
 
 
 class Allowance:
-    """How much arithmetic is left, in operations on small fractions."""
+    """How much arithmetic is left, in operations on small fractions.
 
-    def __init__(self, operations: float = math.inf) -> None:
-        self._left = operations
+    Each row that is eliminated may earn some back, up to the first amount.
+    """
+
+    def __init__(self, operations: float = math.inf, each_row: float = 0) -> None:
+        self._left, self._most, self._each_row = operations, operations, each_row
+
+    def earn(self, rows: int) -> None:
+        self._left += rows * self._each_row
 
     def spend(self, operations: int, sample: Any = None) -> None:
         bits = sample.denominator.bit_length() if isinstance(sample, Fraction) else 0
-        self._left -= operations * (1 + (bits / 500) ** 1.5)
+        self._left = min(self._left - operations * (1 + (bits / 500) ** 1.5), self._most)
         if self._left < 0:
             raise TooCostly
 
@@ -138,7 +144,8 @@ def eliminate(
     row, operations = 0, core.policy_work
     while row < count:
         run = _reduce.sized(operations)
-        row, operations = run(core, choice, order, rows, scratch, row, most)
+        start, (row, operations) = row, run(core, choice, order, rows, scratch, row, most)
+        allowance.earn(row - start)
         allowance.spend(operations, row and (rows.gain[row - 1] or rows.gone[row - 1]))
         messages.progress("Eliminating states", row / count)
         if row < count and operations < most:

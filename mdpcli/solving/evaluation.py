@@ -14,7 +14,7 @@ from mdpcli.solving.factors import Factors
 from mdpcli.solving.links import Links, banded_order, is_narrow, is_scattered, search
 
 _MOST_ITERATIONS = 400
-_MOST_ELIMINATION = 60  # in sweeps
+_MOST_ELIMINATION, _MOST_AT_A_STRETCH = 60, 8  # in sweeps
 
 
 class _Means(Enum):
@@ -53,7 +53,7 @@ class Evaluator:
     @cached_property
     def _along_lines(self) -> Indices:
         links = Links.of(self._core)
-        return banded_order(links) if is_scattered(links) else self._backwards
+        return banded_order(links)[::-1].copy() if is_scattered(links) else self._backwards
 
     def distrust(self) -> None:
         """Hear that a correction left more than it claimed: uneven pivots can hide a residual."""
@@ -69,7 +69,8 @@ class Evaluator:
 
     def _corrects(self, means: _Means, chain: Chain, values: Numbers, reduction: float) -> bool:
         if means is _Means.ELIMINATION:
-            allowance = Allowance(_MOST_ELIMINATION * self._core.policy_work)
+            work = self._core.policy_work
+            allowance = Allowance(_MOST_AT_A_STRETCH * work, _MOST_ELIMINATION * work / len(values))
             try:
                 values[:] = eliminate(self._core, chain.pair, allowance, self._along_lines)
             except TooCostly:
@@ -78,7 +79,7 @@ class Evaluator:
         digits = -math.log10(reduction)
         limits = {
             _Means.OWN_ORDER: round(8 + 6 * digits),
-            _Means.DEPTH_FIRST_BRIEFLY: round(4 + digits),
+            _Means.DEPTH_FIRST_BRIEFLY: round(9 + 2 * digits),
             _Means.DEPTH_FIRST: _MOST_ITERATIONS,
         }
         order = self._backwards if means is _Means.OWN_ORDER else search(chain.links).order
