@@ -14,11 +14,11 @@ _FEW = 0.1
 
 
 def _plateau(core: Core) -> float | None:
-    """The highest reward that many pairs share, if the model is discounted and has one."""
+    """The reward that most pairs share, if the model is discounted and has one."""
     sample = np.sort(core.reward[:: core.n_pairs // 500 * 2 + 1])
-    high, low = sample[len(sample) // 5 :], sample[: len(sample) - len(sample) // 5]
-    shared = high[high - low <= 1e-12 * np.abs(high)]
-    return float(shared[-1]) if len(shared) and core.leak else None
+    middle = float(sample[len(sample) // 2])
+    share = np.mean(np.abs(sample - middle) <= 1e-12 * abs(middle))
+    return middle if share > 0.55 and core.leak else None
 
 
 def _owners(core: Core, pairs: Indices) -> Mask:

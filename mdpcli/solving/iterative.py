@@ -23,7 +23,8 @@ from mdpcli.solving.policy_search import PolicySearch
 from mdpcli.solving.rounds import Rounds
 
 _PATIENCE, _LONGEST_IDLE = 4, 100
-_OUTGROWS_CACHE = 10_000
+_WORTH_RENUMBERING = 10_000  # states
+_OUTGROWS_CACHE = 1_000_000  # transitions
 _TYPICAL_PASSES = 80
 
 
@@ -123,6 +124,9 @@ def _converges(
 
 def _when_to_renumber(links: Links) -> float:
     """After how many slow iterations it pays to go on in a copy that has neighbours side by side."""
-    if len(links.begin) < _OUTGROWS_CACHE or not is_scattered(links) or not is_far_across(links):
+    if len(links.begin) < _WORTH_RENUMBERING or not is_scattered(links) or not is_far_across(links):
         return math.inf
-    return 4 if is_narrow(links) else 0  # Lines often need no more iterations than that.
+    if not is_narrow(links):
+        return 0
+    # Lines are searched in order anyway, so they gain only in the cache, and are often soon done.
+    return 4 if len(links.target) > _OUTGROWS_CACHE else math.inf

@@ -14,7 +14,7 @@ from mdpcli.solving.core import Core
 from mdpcli.solving.evaluation import Evaluator
 
 # What an evaluation by other means costs in sweeps: to set up, and for each digit.
-_NARROW_COST, _WIDE_COST = (25, 4), (35, 25)
+_NARROW_COST, _WIDE_COST = (12, 3), (35, 25)
 _FAST_RATE = 0.7
 _FEW = 0.02
 _ALMOST_ENDLESS = 1e10  # steps
