@@ -87,7 +87,8 @@ def run(name: str, model: Model, runs: int, cap: float):
 def race(model: Model, names: list[str], runs: int) -> tuple[str, float, float, float]:
     """The fastest accurate peer and its time; our time and our true error."""
     our_time, our_values = run(OURS, model, 2 * runs - 1, LONGEST_SOLVE)
-    truth, doubt = peers.reference(model, [our_values])
+    # Only a guess, which the reference checks; a close one spares it a factorisation.
+    truth, doubt = peers.reference(model, [mdpcli.solve(loaded(model), tol=1e-10).values])
     error = float(np.abs(our_values - truth).max())
     assert error <= peers.EPSILON, f"our values are off by {error}"
     winner, best = "none in time", LONGEST_SOLVE

@@ -39,6 +39,8 @@ class Evaluator:
         self._ladder = first if self.is_narrow else [_Means.OWN_ORDER]
         self._ladder += [_Means.DEPTH_FIRST, _Means.FACTORISATION]
         self._strictness = 1.0
+        # Elimination costs several times as much if it must first find an order, and then jump about.
+        self._dearness = 4 if self.is_narrow and is_scattered(chain.links) else 1
 
     @property
     def method(self) -> str:
@@ -79,7 +81,7 @@ class Evaluator:
         digits = -math.log10(reduction)
         limits = {
             _Means.OWN_ORDER: round(8 + 6 * digits),
-            _Means.DEPTH_FIRST_BRIEFLY: round(9 + 2 * digits),
+            _Means.DEPTH_FIRST_BRIEFLY: round(12 + 3 * digits) * self._dearness,
             _Means.DEPTH_FIRST: _MOST_ITERATIONS,
         }
         order = self._backwards if means is _Means.OWN_ORDER else search(chain.links).order

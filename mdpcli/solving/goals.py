@@ -36,19 +36,18 @@ def _doorways(core: Core, goals: Mask, values: Numbers) -> tuple[Indices, Number
     return pairs, core.gamma * reduce_runs(np.add, gains, near.first_outcome, 0)
 
 
-def _beside_best_goals(core: Core, goals: Mask, values: Numbers) -> Mask | None:
-    """The states beside the goals that are best to enter. Pits are not among those."""
-    if not goals.any():
-        return None
-    pairs, gains = _doorways(core, goals, values)
+def _beside_best_goals(core: Core, goals: Mask, values: Numbers) -> tuple[Mask, bool]:
+    """The states beside the goals that are best to enter, and whether that beats staying out."""
+    pairs, gains = (
+        _doorways(core, goals, values) if goals.any() else (np.empty(0, INDEX), values[:0])
+    )
     if not len(pairs):
-        return None
+        return np.zeros_like(goals), False
     worth = core.reward[pairs] + gains
     staying = np.delete(core.reward, pairs).max(initial=-np.inf) if core.leak else -np.inf
-    if staying > core.leak * max(worth.max(), values[goals].max()):
-        return None
     good = 0.75 * worth.max() + 0.25 * worth.min() - 1e-9 * abs(worth.max())
-    return _owners(core, pairs[worth >= good])
+    attract = staying <= core.leak * max(worth.max(), values[goals].max())
+    return _owners(core, pairs[worth >= good]), bool(attract)
 
 
 def _off_plateau(core: Core, goals: Mask, values: Numbers, plateau: float) -> tuple[Mask, bool]:
@@ -64,6 +63,14 @@ def _off_plateau(core: Core, goals: Mask, values: Numbers, plateau: float) -> tu
     return _owners(core, np.flatnonzero(excess < -noise)) & ~goals, False
 
 
+def _is_one_way(links: Links, distance: Indices) -> bool:
+    """Whether no step leads away from the goal, as in layers. It looks at a sample."""
+    for state in range(0, len(distance), len(distance) // 50 + 1):
+        if (distance[links.target[links.begin[state] : links.end[state]]] > distance[state]).any():
+            return False
+    return True
+
+
 def plan(core: Core, links: Links) -> tuple[Numbers, in_place.Route, graph.Arrivals] | None:
     """If the model suits this method: first values, the route, and the reversed edges."""
     # Undiscounted, every policy that matters heads for a goal, however near the goals are.
@@ -71,22 +78,23 @@ def plan(core: Core, links: Links) -> tuple[Numbers, in_place.Route, graph.Arriv
         return None
     goals, values, plateau = absorbing_states(links), core.fixed.copy(), _plateau(core)
     in_place.one_pass(core, np.flatnonzero(goals).astype(INDEX), values)
-    sources, attract = None, True
     if plateau is None:
-        sources = _beside_best_goals(core, goals, values)
+        sources, attract = _beside_best_goals(core, goals, values)
     else:
         sources, attract = _off_plateau(core, goals, values, plateau)
         # Values flow against the order when a policy flees, which only lines make up for.
-        if not (0 < sources.sum() <= _FEW * core.n_states and (attract or is_narrow(links))):
+        if sources.sum() > _FEW * core.n_states or not (attract or is_narrow(links)):
             return None
-    if sources is None:
+    if not sources.any():
         return None
     edges = graph.arrivals(core, by_pair=False)
     distance, order = graph.outwards(edges, sources)
     if len(order) <= (core.n_states - goals.sum()) / 2:
         return None
     levels = int(distance[order[-1]]) + 1
-    if plateau is None and core.leak and not _SHALLOW < levels < _FARTHEST_GOAL / core.leak:
+    one_way = _is_one_way(links, distance)
+    drawn = attract and (not core.leak or _SHALLOW < levels < _FARTHEST_GOAL / core.leak)
+    if plateau is None and not (drawn or one_way):
         return None
     order = np.concatenate([order, np.flatnonzero(distance == graph.FAR).astype(order.dtype)])
 
@@ -94,5 +102,8 @@ def plan(core: Core, links: Links) -> tuple[Numbers, in_place.Route, graph.Arriv
     steps = min(1 / core.leak if core.leak else np.inf, 20 * levels)
     start = min(values.min(), 0) + steps * min(core.reward.min(), 0)
     values[~goals] = start if attract or plateau is None else plateau / core.leak
-    stride = max(_LEVELS_PER_STRIDE * core.n_states // levels, core.n_states // 2000, 16)
+    # Where nothing flows back, a level gains nothing from sweeps before those ahead have settled.
+    stride = max(
+        (1 if one_way else _LEVELS_PER_STRIDE) * core.n_states // levels, core.n_states // 2000, 16
+    )
     return values, in_place.Route(order, stride), edges
