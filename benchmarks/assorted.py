@@ -1,4 +1,7 @@
-"""Models drawn from a mix of shapes, rewards and discounts: problems that nothing was tuned to."""
+"""Models drawn from a mix of shapes, rewards and discounts.
+
+The solver's rules were tuned on the seeds below 108, so race later ones.
+"""
 
 import numpy as np
 

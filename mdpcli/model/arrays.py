@@ -69,6 +69,13 @@ def owners(offsets: Indices) -> Indices:
     return np.repeat(np.arange(len(offsets) - 1, dtype=INDEX), np.diff(offsets))
 
 
+def positions_in(order: Indices) -> Indices:
+    """Where each index stands in a permutation."""
+    position = np.empty(len(order), INDEX)
+    position[order] = np.arange(len(order), dtype=INDEX)
+    return position
+
+
 def entries_of(offsets: Indices, runs: Indices) -> tuple[Indices, Indices]:
     """The entries of the chosen runs, in that order, and the offsets of the runs among them."""
     starts = offsets[runs]

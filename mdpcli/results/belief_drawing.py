@@ -1,6 +1,6 @@
 """Beliefs for people: as bars, as lists, or on the map."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,6 @@ from mdpcli.model.model import Model
 from mdpcli.render import states
 from mdpcli.render.sections import MORE, Beside, Cell, Note, Section, Table, View
 from mdpcli.render.text import number_text
-
-if TYPE_CHECKING:
-    pass
-
 
 _MOST_STATES_SHOWN = 40
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpcli.jit import helper, kernel, unsigned
 from mdpcli.model.arrays import INDEX, Indices, Numbers, frozen_view
-from mdpcli.solving.core import AHEAD, Core, fetch_pair
+from mdpcli.solving.core import AHEAD, Core, fetch_pair, plus_row
 from mdpcli.solving.links import Links
 
 _LONG_ROW = 16
@@ -114,12 +114,7 @@ def mean_next(chance: Numbers, target: Indices, first: int, last: int, values: N
             c += chances[4 * quarter + 2] * values[targets[4 * quarter + 2]]
             d += chances[4 * quarter + 3] * values[targets[4 * quarter + 3]]
         total, outcome = (a + b) + (c + d), outcome + len(chances) // 4 * 4
-    # A `for` would be unrolled, which slows rows as short as most are.
-    outcome = unsigned(outcome)
-    while outcome != last:
-        total += chance[outcome] * values[target[outcome]]
-        outcome = unsigned(outcome + 1)
-    return total
+    return plus_row(total, chance, target, outcome, last, values)
 
 
 @helper()

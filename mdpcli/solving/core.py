@@ -23,6 +23,7 @@ from mdpcli.model.arrays import (
     numbers,
     offsets_from,
     owners,
+    positions_in,
     reduce_runs,
 )
 from mdpcli.model.model import Model
@@ -161,8 +162,7 @@ class Core(NamedTuple):
 
     def reordered(self, order: Indices) -> tuple["Core", Indices]:
         """The same model with its states in this order; and where each state now is."""
-        position = np.empty(self.n_states, INDEX)
-        position[order] = np.arange(self.n_states, dtype=INDEX)
+        position = positions_in(order)
         moved = self.taking(*entries_of(self.first_pair, order))
         changes = {"next_state": position.take(moved.next_state), "fixed": self.fixed[order]}
         return moved.but(**changes), position
@@ -236,6 +236,19 @@ def _mark_entering(first_outcome: Indices, next_state: Indices, states: Mask, fo
         for outcome in range(first_outcome[pair], first_outcome[pair + 1]):
             if states[next_state[outcome]]:
                 found[pair] = True
+
+
+@jit.helper()
+def plus_row(
+    total: float, weight: Numbers, target: Indices, first: int, last: int, values: Numbers
+) -> float:
+    """`total`, plus the weighted values of a short row's targets, in floats."""
+    # A `for` would be unrolled, which slows rows as short as most are.
+    entry = jit.unsigned(first)
+    while entry != last:
+        total += weight[entry] * values[target[entry]]
+        entry = jit.unsigned(entry + 1)
+    return total
 
 
 @jit.helper()

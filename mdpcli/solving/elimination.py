@@ -13,7 +13,7 @@ import numpy as np
 
 from mdpcli import messages
 from mdpcli.jit import kernel, unsigned
-from mdpcli.model.arrays import INDEX, Indices, Numbers, grown
+from mdpcli.model.arrays import INDEX, Indices, Numbers, grown, positions_in
 from mdpcli.solving.core import Core
 from mdpcli.solving.links import Links, search
 
@@ -138,8 +138,7 @@ def eliminate(
     count, kind, room = core.n_states, core.reward.dtype, core.policy_work + 2 * core.n_states
     entries = np.empty(room, INDEX), np.empty(room, kind)
     rows = _Rows(np.zeros(count + 1, INDEX), *entries, np.empty(count, kind), np.empty(count, kind))
-    scratch = _Scratch(np.empty(count, INDEX), np.empty(count, kind), np.zeros(count, INDEX))
-    scratch.position[order] = np.arange(count, dtype=INDEX)
+    scratch = _Scratch(positions_in(order), np.empty(count, kind), np.zeros(count, INDEX))
     most = _FRACTIONS_AT_ONCE if core.exact else _FLOATS_AT_ONCE
     row, operations = 0, core.policy_work
     while row < count:

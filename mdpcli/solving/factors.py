@@ -9,7 +9,7 @@ from mdpcli import messages
 from mdpcli.jit import helper, kernel, prefetch, unsigned
 from mdpcli.model.arrays import INDEX, Indices, Numbers
 from mdpcli.solving.chain import Chain
-from mdpcli.solving.core import Core
+from mdpcli.solving.core import Core, plus_row
 from mdpcli.solving.krylov import bicgstab
 
 _LONGEST_ROW_SEARCHED = 8
@@ -93,11 +93,8 @@ def _assemble(
 
 @helper()
 def _row_sum(triangle: _Triangle, row: int, total: float, vector: Numbers) -> float:
-    entry, last = triangle.first[row] + 0, triangle.first[row + 1]
-    while entry != last:
-        total += triangle.weight[entry] * vector[triangle.column[entry]]
-        entry = unsigned(entry + 1)
-    return total
+    first, last = triangle.first[row], triangle.first[row + 1]
+    return plus_row(total, triangle.weight, triangle.column, first, last, vector)
 
 
 @kernel(takes_fractions=False)

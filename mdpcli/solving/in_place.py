@@ -7,8 +7,8 @@ import numpy as np
 
 from mdpcli import messages
 from mdpcli.jit import helper, kernel, unsigned
-from mdpcli.model.arrays import INDEX, Indices, Mask, Numbers
-from mdpcli.solving.core import Core, fetch_ahead
+from mdpcli.model.arrays import INDEX, Indices, Mask, Numbers, positions_in
+from mdpcli.solving.core import Core, fetch_ahead, plus_row
 from mdpcli.solving.graph import Arrivals
 
 _NARROWEST, _WIDEST = 4, 64  # the window, in strides
@@ -118,11 +118,8 @@ def _pack(core: Core, order: Indices, position: Indices, packed: Any) -> None:
 @helper()
 def _packed_q(packed: Any, pair: int, values: Numbers) -> Any:
     _, first_outcome, next_state, weight, reward = packed
-    total, outcome, last = reward[pair], first_outcome[pair] + 0, first_outcome[pair + 1]
-    while outcome != last:
-        total += weight[outcome] * values[next_state[outcome]]
-        outcome = unsigned(outcome + 1)
-    return total
+    first, last = first_outcome[pair], first_outcome[pair + 1]
+    return plus_row(reward[pair], weight, next_state, first, last, values)
 
 
 @kernel(takes_fractions=False)
@@ -177,8 +174,6 @@ def slide_window(
     The arrays are copied into that order first, so that the window stays in the cache.
     """
     count, (order, stride) = core.n_states, route
-    position = np.empty(count, INDEX)
-    position[order] = np.arange(count, dtype=INDEX)
     packed = (
         np.zeros(count + 1, INDEX),
         np.zeros(core.n_pairs + 1, INDEX),
@@ -186,7 +181,7 @@ def slide_window(
         np.empty(len(core.next_state)),
         np.empty(core.n_pairs),
     )
-    _pack.sized(2 * core.work)(core, order, position, packed)
+    _pack.sized(2 * core.work)(core, order, positions_in(order), packed)
     ordered, choice = values.take(order), np.empty(count, INDEX)
     back = front = 0
     run = _sweep_window.sized(core.work * min(_NARROWEST * stride / count, 1))

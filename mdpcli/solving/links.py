@@ -145,10 +145,10 @@ def banded_order(links: Links) -> Indices:
     count = len(links.begin)
     corner = int(_reached(links, 0, count, count)[-1])
     reached = _reached(links, corner, count, count)
-    left = np.ones(count, dtype=bool)
-    left[reached] = False
     if len(reached) < count / 2:  # Links that lead only one way.
         return search(links).order
+    left = np.ones(count, dtype=bool)
+    left[reached] = False
     return np.concatenate([reached, np.flatnonzero(left).astype(INDEX)])
 
 

@@ -190,12 +190,12 @@ def _losing(core: Core, doomed: Mask, rich: Mask, free: Mask) -> Mask:
     losing = np.zeros(core.n_pairs, dtype=bool)
     losing[passable] = cycles.find(inner.but(reward=-inner.reward)).gaining
     resting = losing | (free & passable)
-    chosen = resting & theirs
+    chosen = np.zeros(core.n_pairs, dtype=bool)
     # A way through a rich state is the last resort, since the printed policy gains there.
     for allowed in (theirs, passable):
-        havens = (~doomed & ~rich) | core.any_pair(chosen | (resting & allowed))
-        _, pairs = graph.surely_reaching(core, allowed, havens)
-        chosen = graph.steered(core, pairs, chosen | (resting & allowed))
+        chosen |= resting & allowed
+        _, pairs = graph.surely_reaching(core, allowed, (~doomed & ~rich) | core.any_pair(chosen))
+        chosen = graph.steered(core, pairs, chosen)
     stranded = doomed & ~core.any_pair(chosen)
     if stranded.any():
         raise NoTotal(stranded)
